@@ -1,0 +1,42 @@
+//! Zero-copy views of ELF files: 32- and 64-bit, in either byte order, at any alignment.
+//!
+//! ```
+//! use elf_sections::{Elf, SymbolType};
+//!
+//! # let path = "../../fixtures/amd/gfx1100.hsaco";
+//! let file = std::fs::read(path)?;
+//! let elf = Elf::parse(&file)?;
+//! for section in elf.sections() {
+//!     println!("{} {}", section.name()?.escape_ascii(), section.header().size);
+//! }
+//! let symbols = elf.symbols()?;
+//! assert_eq!(symbols.iter().filter(|symbol| symbol.kind() == SymbolType::FUNC).count(), 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The class and the byte order are settled inside each view, so no type has a parameter for
+//! them. Nothing allocates. Names stay bytes until someone prints them.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+mod error;
+mod file;
+mod header;
+mod note;
+pub mod raw;
+mod relocation;
+mod section;
+mod segment;
+mod symbol;
+mod table;
+
+pub use error::{Error, ErrorKind};
+pub use file::Elf;
+pub use gpubin_bytes::Input;
+pub use header::{Class, Endian, FileType, Header, MAGIC, Machine};
+pub use note::Note;
+pub use relocation::Relocation;
+pub use section::{Section, SectionFlags, SectionHeader, SectionType};
+pub use segment::{Segment, SegmentFlags, SegmentHeader, SegmentType};
+pub use symbol::{Binding, Symbol, SymbolTable, SymbolType};

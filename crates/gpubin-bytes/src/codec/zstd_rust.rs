@@ -1,0 +1,33 @@
+//! zstd in pure Rust.
+
+use alloc::boxed::Box;
+
+use ruzstd::decoding::FrameDecoder;
+use ruzstd::decoding::errors::FrameDecoderError;
+
+use super::Failure;
+
+/// The window that any frame may ask for, whatever its size.
+const USUAL_WINDOW: u64 = 128 << 20;
+
+#[derive(Default)]
+pub(crate) struct ZstdDecoder(Option<Box<FrameDecoder>>);
+
+impl ZstdDecoder {
+    /// Inflates a whole frame, and returns how many bytes that gave.
+    pub(crate) fn decode(&mut self, frame: &[u8], output: &mut [u8]) -> Result<u64, Failure> {
+        let decoder = self.0.get_or_insert_default();
+        // A bundle's window is its whole inflated size.
+        decoder.set_max_window_size((output.len() as u64).next_power_of_two().max(USUAL_WINDOW));
+        let written = decoder.decode_all(frame, output).map_err(|error| match error {
+            FrameDecoderError::TargetTooSmall => Failure::WrongSize,
+            _ => Failure::Damaged("bad block"),
+        })?;
+        match decoder.get_checksum_from_data() {
+            stored @ Some(_) if stored != decoder.get_calculated_checksum() => {
+                Err(Failure::Damaged("wrong checksum"))
+            }
+            _ => Ok(written as u64),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! What every gpubin format crate shares: checked reads, compressed payloads and limits.
+//!
+//! ```
+//! use gpubin_bytes::Input;
+//!
+//! let file = Input::new(b"head:body");
+//! let body = file.tail(5, "body")?;
+//! let error = body.slice(1, 8, "checksum").unwrap_err();
+//! assert_eq!(error.to_string(), "checksum needs 8 bytes but only 3 remain at offset 0x6");
+//! # Ok::<(), gpubin_bytes::Error>(())
+//! ```
+//!
+//! # Features
+//!
+//! - `alloc`: decompression, in pure Rust.
+//! - `std` (default): `alloc`, with SIMD chosen at run time.
+//! - `c-zstd`: the C zstd library in place of the Rust one. Faster; needs a C compiler.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
+#[cfg(feature = "alloc")]
+mod buffer;
+#[cfg(feature = "alloc")]
+mod codec;
+mod error;
+mod input;
+pub mod limits;
+mod macros;
+pub mod msgpack;
+mod payload;
+mod sequence;
+pub mod zstd;
+
+#[cfg(feature = "alloc")]
+pub use buffer::Buffer;
+#[cfg(feature = "alloc")]
+pub use codec::{Measured, crc32};
+pub use error::{Error, ErrorKind, Magic};
+pub use input::{Input, Record};
+pub use payload::{Compression, Payload};
+pub use sequence::{Framed, Sequence, UntilError};

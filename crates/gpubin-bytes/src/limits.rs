@@ -1,0 +1,47 @@
+//! The limits on what a file may ask for. Input past one is refused before any work is done.
+
+use crate::{Error, ErrorKind};
+
+/// The most bytes that one compressed stream may inflate to.
+pub const MAX_INFLATED_SIZE: u64 = 16 << 30;
+
+/// A stream up to this inflated size may have any ratio: a zeroed table compresses without bound.
+pub const ANY_RATIO_SIZE: u64 = 256 << 20;
+
+/// The highest ratio of a larger stream. Real bundles reach about 115.
+pub const MAX_RATIO: u64 = 1000;
+
+/// The longest NUL-terminated name, in bytes. Real kernel names reach tens of thousands.
+pub const MAX_NAME_LENGTH: u64 = 1 << 20;
+
+/// The most entries in one offload bundle, or strings in one entry of an offload binary.
+/// The HIP runtime reads about 70.
+pub const MAX_BUNDLE_ENTRIES: u64 = 1024;
+
+/// The longest id of a bundle entry, in bytes.
+pub const MAX_ENTRY_ID_LENGTH: u64 = 1024;
+
+/// The most entries in one fatbin, offload binary or kpack archive.
+pub const MAX_ENTRIES: u64 = 1 << 20;
+
+/// How deep metadata may nest.
+pub const MAX_METADATA_DEPTH: u64 = 64;
+
+/// How deep containers may nest, such as an object in a static library in a wheel.
+pub const MAX_NESTING: u64 = 8;
+
+/// How far an archive may already have been inflated when it is opened. Ratios multiply through
+/// nested archives, while an honest archive barely compresses a second time.
+pub const MAX_NESTED_RATIO: u64 = 50;
+
+/// How many damaged containers one section may hold before the search in it stops.
+pub const MAX_FALSE_STARTS: u64 = 256;
+
+/// Refuses a `value`, read at `offset`, that is above `limit`.
+#[inline]
+pub fn check(value: u64, limit: u64, what: &'static str, offset: u64) -> Result<(), Error> {
+    if value > limit {
+        return Err(Error::new(offset, ErrorKind::OverLimit { what, value, limit }));
+    }
+    Ok(())
+}

@@ -1,0 +1,182 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use gpubin::Target;
+use regex::bytes::Regex;
+
+use crate::output::Encoding;
+
+const AFTER_HELP: &str = "\
+Examples:
+  gpubin ls torch-*.whl                      which GPUs is it for?
+  gpubin kernels librocblas.so --spills      what spills?
+  gpubin extract libcublas.so -t h100 -o out
+
+Exit status: 0 done; 1 no GPU code, or no match; 2 an error.";
+
+/// Find, list and extract the GPU code in libraries, executables, wheels and folders.
+#[derive(Debug, Parser)]
+#[command(name = "gpubin", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// List the GPU images, summed up by target
+    #[command(after_help = "Example:\n  gpubin ls libcublasLt.so --all --target sm_90")]
+    Ls(Ls),
+    /// List the kernels and the resources that they use
+    #[command(after_help = "Example:\n  gpubin kernels librocsparse.so -t mi250 --sort registers")]
+    Kernels(Kernels),
+    /// Show all that is known: arguments, attributes, descriptors
+    #[command(after_help = "Example:\n  gpubin info libcurand.so -t a100 --kernel gen_sequenced")]
+    Info(Info),
+    /// Write each image, or each kernel's code, to a file
+    #[command(after_help = "Examples:\n  gpubin extract librocrand.so -t gfx90a -o out\n  \
+        gpubin extract 'file:///opt/rocm/lib/librocrand.so#offset=8192&size=1024' -o out")]
+    Extract(Extract),
+}
+
+/// What to read, and which parts of it.
+#[derive(Debug, Args)]
+pub(crate) struct Selection {
+    /// A library, executable, object, wheel, folder, bundle, fatbin or image; a file:// URI from
+    /// ROCm's tools; or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    /// Only images built for this target or product: gfx942, sm_86, 8.6, compute_90, mi300x, h100
+    #[arg(
+        short,
+        long = "target",
+        value_name = "T",
+        value_delimiter = ',',
+        help_heading = "Filters"
+    )]
+    pub(crate) targets: Vec<Target>,
+
+    /// Only the image with this id, as `ls --all` shows it
+    #[arg(
+        short,
+        long = "image",
+        value_name = "ID",
+        value_delimiter = ',',
+        help_heading = "Filters"
+    )]
+    pub(crate) images: Vec<u64>,
+
+    /// Only kernels whose mangled or demangled name matches, and the images that hold one
+    #[arg(short, long = "kernel", value_name = "REGEX", help_heading = "Filters")]
+    pub(crate) kernels: Vec<Regex>,
+
+    /// Only images in this section of the host file
+    #[arg(long = "section", value_name = "NAME", help_heading = "Filters")]
+    pub(crate) sections: Vec<String>,
+
+    /// Check each compressed bundle against its hash, which takes several times as long
+    #[arg(long)]
+    pub(crate) verify: bool,
+
+    /// How many threads to use [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N")]
+    pub(crate) threads: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+pub(crate) struct Records {
+    /// Print one JSON object on each line
+    #[arg(long)]
+    json: bool,
+
+    /// Print CSV, with the JSON keys as its header
+    #[arg(long)]
+    csv: bool,
+}
+
+impl Records {
+    /// How to print for a program, or `None` to print for a person.
+    pub(crate) fn encoding(&self) -> Option<Encoding> {
+        self.json.then_some(Encoding::Json).or(self.csv.then_some(Encoding::Csv))
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Ls {
+    /// List each image, as --json and --csv always do
+    #[arg(short, long)]
+    pub(crate) all: bool,
+    #[command(flatten)]
+    pub(crate) records: Records,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Kernels {
+    /// Sort by this key: numbers largest first, names from A to Z
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    pub(crate) sort: Option<SortKey>,
+    /// Only kernels that spill registers
+    #[arg(long)]
+    pub(crate) spills: bool,
+    /// Add the key `demangled` to JSON and CSV; the table always demangles
+    #[arg(short = 'C', long)]
+    pub(crate) demangle: bool,
+    /// Show names in the table as they are in the file, and whole
+    #[arg(long, conflicts_with = "demangle")]
+    pub(crate) mangled: bool,
+    #[command(flatten)]
+    pub(crate) records: Records,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub(crate) enum SortKey {
+    Name,
+    Target,
+    #[value(aliases = ["code-size", "code", "size"])]
+    CodeSize,
+    #[value(aliases = ["regs", "vgprs"])]
+    Registers,
+    #[value(aliases = ["scalar-registers", "sregs", "sgprs"])]
+    ScalarRegisters,
+    #[value(aliases = ["accum-registers", "agprs"])]
+    AccumRegisters,
+    #[value(aliases = ["shared-bytes", "shared", "lds"])]
+    SharedBytes,
+    #[value(aliases = ["scratch-bytes", "scratch", "stack"])]
+    ScratchBytes,
+    Spills,
+    #[value(alias = "scalar-spills")]
+    ScalarSpills,
+    #[value(aliases = ["param-bytes", "params"])]
+    ParamBytes,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Info {
+    #[command(flatten)]
+    pub(crate) records: Records,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Extract {
+    /// The folder to write to. It is made if need be, and files of the same name are replaced
+    #[arg(short, long = "output", value_name = "DIR")]
+    pub(crate) output: PathBuf,
+    /// Write each kernel's machine code in place of whole images
+    #[arg(long)]
+    pub(crate) code: bool,
+    #[command(flatten)]
+    pub(crate) records: Records,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}

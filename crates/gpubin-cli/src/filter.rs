@@ -1,0 +1,70 @@
+//! Which images and kernels the user asked for.
+
+use std::borrow::Cow;
+
+use gpubin::Image;
+use hashbrown::HashMap;
+use regex::bytes::Regex;
+
+use crate::args::Selection;
+
+/// A thread forgets the names that it has demangled when they take this many bytes.
+const CACHE_BUDGET: usize = 8 << 20;
+
+impl Selection {
+    pub(crate) fn wants(&self, image: &Image) -> bool {
+        fn any_or_none<T>(choices: &[T], matches: impl Fn(&T) -> bool) -> bool {
+            choices.is_empty() || choices.iter().any(matches)
+        }
+        any_or_none(&self.images, |&id| id == image.id)
+            && any_or_none(&self.targets, |target| target.matches(image))
+            && any_or_none(&self.sections, |name| image.place.section.as_ref() == Some(name))
+    }
+}
+
+/// One thread's view of kernel names. Each name comes once for each target, and demangling costs
+/// many times what reading the kernel does, so the results are kept.
+pub(crate) struct Names {
+    patterns: Vec<Regex>,
+    known: HashMap<Vec<u8>, Known>,
+    size: usize,
+}
+
+struct Known {
+    demangled: Option<String>,
+    is_wanted: bool,
+}
+
+impl Names {
+    pub(crate) fn new(patterns: &[Regex]) -> Self {
+        Self { patterns: patterns.to_vec(), known: HashMap::new(), size: 0 }
+    }
+
+    /// Whether the kernel passes `--kernel`.
+    pub(crate) fn wants(&mut self, name: &[u8]) -> bool {
+        self.patterns.is_empty() || self.look_up(name).is_wanted
+    }
+
+    /// The name for a person to read.
+    pub(crate) fn demangled<'a>(&'a mut self, name: &'a [u8]) -> Cow<'a, str> {
+        self.look_up(name)
+            .demangled
+            .as_deref()
+            .map_or_else(|| String::from_utf8_lossy(name), Cow::from)
+    }
+
+    fn look_up(&mut self, name: &[u8]) -> &Known {
+        if self.size > CACHE_BUDGET {
+            self.known.clear();
+            self.size = 0;
+        }
+        self.known.entry_ref(name).or_insert_with(|| {
+            let demangled = gpubin::demangle(name);
+            let spellings = [name, demangled.as_ref().map_or(name, String::as_bytes)];
+            let is_wanted =
+                self.patterns.iter().any(|it| spellings.iter().any(|name| it.is_match(name)));
+            self.size += spellings[0].len() + spellings[1].len() + size_of::<(Vec<u8>, Known)>();
+            Known { demangled, is_wanted }
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! The `gpubin` command. It knows no format: it filters, prints and writes what `gpubin` finds.
+
+#![forbid(unsafe_code)]
+
+mod args;
+mod commands;
+mod filter;
+mod output;
+mod scan;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::{Cli, Command};
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    /// There is no GPU code, or none that matches.
+    No = 1,
+    Error = 2,
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Ls(args) => commands::ls::run(&args),
+        Command::Kernels(args) => commands::kernels::run(&args),
+        Command::Info(args) => commands::info::run(&args),
+        Command::Extract(args) => commands::extract::run(&args),
+    };
+    let status = match result {
+        Ok(status) => status,
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Done,
+        Err(error) => {
+            output::message(output::Level::Error, error);
+            Status::Error
+        }
+    };
+    ExitCode::from(status as u8)
+}

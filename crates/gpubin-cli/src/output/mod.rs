@@ -1,0 +1,126 @@
+//! Standard output and standard error.
+
+pub(crate) mod atomic;
+mod progress;
+pub(crate) mod record;
+pub(crate) mod table;
+pub(crate) mod text;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use gpubin::Source;
+use indicatif::ProgressBar;
+pub(crate) use record::Encoding;
+
+use self::progress::Progress;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Level {
+    Error,
+    Note,
+}
+
+/// Writes one line to standard error. `text` may hold names from a file.
+pub(crate) fn message(level: Level, text: impl Display) {
+    let (label, color) = match level {
+        Level::Error => ("error", AnsiColor::Red),
+        Level::Note => ("note", AnsiColor::Cyan),
+    };
+    let style = Style::new().bold().fg_color(Some(color.into()));
+    let line = format!("gpubin: {style}{label}{style:#}: {}\n", text::printable(&text.to_string()));
+    // With standard error closed there is nobody left to tell.
+    let _ = anstream::stderr().write_all(line.as_bytes());
+}
+
+/// Buffered standard output, which keeps clear of the progress bar.
+pub(crate) struct Output {
+    writer: BufWriter<BelowBar>,
+    pub(crate) look: Look,
+}
+
+/// How output for a person should look.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Look {
+    /// The terminal's width. A file or a pipe has none, and gets whole lines.
+    pub(crate) width: Option<usize>,
+    has_color: bool,
+}
+
+impl Look {
+    pub(crate) fn style(self, style: Style) -> Style {
+        if self.has_color { style } else { Style::new() }
+    }
+}
+
+impl Output {
+    pub(crate) fn new() -> Self {
+        let stdout = io::stdout();
+        let width =
+            stdout.is_terminal().then(|| terminal_size::terminal_size_of(&stdout)).flatten();
+        let has_color = AutoStream::choice(&stdout) != ColorChoice::Never;
+        let look = Look { width: width.map(|(width, _)| width.0.into()), has_color };
+        // The plain stream skips the filter for colour codes, which costs more than JSON does.
+        let stream: Box<dyn Write + Send> =
+            if has_color { Box::new(AutoStream::always(stdout)) } else { Box::new(stdout) };
+        let below_bar = BelowBar { stream, bar: ProgressBar::hidden() };
+        Self { writer: BufWriter::with_capacity(64 << 10, below_bar), look }
+    }
+
+    /// Starts a progress bar, which shows if the work is long and goes when the result is dropped.
+    pub(crate) fn show_progress(&self, sources: &[Source]) -> Progress {
+        Progress::start(self.writer.get_ref().bar.clone(), sources)
+    }
+
+    /// Writes the line that names the keys, if the encoding has one.
+    pub(crate) fn header(
+        &mut self,
+        encoding: Option<Encoding>,
+        keys: &[&[&str]],
+    ) -> io::Result<()> {
+        match encoding {
+            Some(Encoding::Csv) => writeln!(self, "{}", keys.concat().join(",")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes a message after all results so far.
+    pub(crate) fn message(&mut self, level: Level, text: impl Display) -> io::Result<()> {
+        self.flush()?;
+        self.writer.get_ref().bar.suspend(|| message(level, text));
+        Ok(())
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+struct BelowBar {
+    stream: Box<dyn Write + Send>,
+    bar: ProgressBar,
+}
+
+impl Write for BelowBar {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // All at once, so that the bar comes back only at the end of a line.
+        self.bar.suspend(|| self.stream.write_all(bytes)).map_err(name_stdout)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush().map_err(name_stdout)
+    }
+}
+
+fn name_stdout(error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("standard output: {error}"))
+}

@@ -1,0 +1,44 @@
+//! Static libraries.
+
+use object::read::archive::ArchiveFile;
+
+use super::{FileFormat, Origin, host_fault, open_file};
+use crate::ErrorKind;
+use crate::error::Fault;
+use crate::found::{Found, Scratch};
+use crate::region::Region;
+
+const FORMAT: &str = "static library";
+
+pub(super) const ARCHIVE: FileFormat = FileFormat {
+    is_head: |head| head.starts_with(b"!<arch>\n") || head.starts_with(b"!<thin>\n"),
+    open,
+};
+
+fn open<'a>(
+    file: &Region<'a>,
+    _: Origin,
+    _: &mut Scratch,
+    found: &mut Found<'a>,
+) -> Result<(), Fault> {
+    let file = file.nested()?;
+    let input = file.input();
+    let archive =
+        ArchiveFile::parse(input.bytes()).map_err(|it| host_fault(FORMAT, input.offset(), it))?;
+    if archive.is_thin() {
+        found.notice(&file, ErrorKind::CodeElsewhere("a thin archive only names its members"));
+        return Ok(());
+    }
+    let mut end = 0;
+    for member in archive.members() {
+        let member = member.map_err(|error| host_fault(FORMAT, input.offset_of(end), error))?;
+        let (offset, size) = member.file_range();
+        end = offset.saturating_add(size);
+        let region = file.member(member.name(), input.skip(offset).take(size));
+        found.check(&region, input.slice(offset, size, "member"));
+        found.task(region, 0, |member, scratch, found| {
+            open_file(member, Origin::Found, scratch, found)
+        });
+    }
+    Ok(())
+}

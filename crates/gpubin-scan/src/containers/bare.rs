@@ -1,0 +1,140 @@
+//! Images that no container describes: files of their own, or plain data in a library.
+
+use alloc::string::ToString;
+
+use elf_sections::{Header, Machine};
+use gpubin_bytes::{Buffer, Compression, Input, Measured, Payload, zstd};
+
+use super::search::{Expect, search};
+use super::{EmbeddedFormat, End, FileFormat, Origin, embedded_format};
+use crate::error::Fault;
+use crate::found::{Found, Leaf, Scratch};
+use crate::region::Region;
+use crate::{Format, Vendor, images};
+
+fn is_gpu_elf(start: Input<'_>) -> bool {
+    Header::parse(start).is_ok_and(|it| matches!(it.machine, Machine::AMDGPU | Machine::CUDA))
+}
+
+pub(super) const GPU_ELF_FILE: FileFormat = FileFormat {
+    is_head: |head| is_gpu_elf(head.into()),
+    open: |file, _, scratch, found| {
+        let input = file.input();
+        let (leaf, size) = images::identify(input)?;
+        let rest = input.skip(size);
+        // Several objects in a row, as `cat` or a section's dump gives them.
+        if embedded_format(rest.skip_zeros().bytes()).is_some() {
+            return search(file, Expect::Sequence, scratch, found);
+        }
+        let size = images::trim(leaf.format, input).len() as u64;
+        found.image(file, Payload::raw(input.take(size)), leaf);
+        Ok(())
+    },
+};
+
+pub(super) const GPU_ELF: EmbeddedFormat = EmbeddedFormat {
+    magic: &elf_sections::MAGIC,
+    is_container: false,
+    is_likely: is_gpu_elf,
+    open: |region, _, _, found| {
+        let (leaf, size) = images::identify(region.input())?;
+        found.image(region, Payload::raw(region.input().take(size)), leaf);
+        Ok(End::At(size))
+    },
+};
+
+pub(super) const ZSTD_FRAME: EmbeddedFormat = EmbeddedFormat {
+    magic: &zstd::MAGIC,
+    is_container: false,
+    is_likely: |input| zstd::Header::parse(input).is_ok(),
+    open: |region, expect, _, found| {
+        let frame = zstd::Header::parse(region.input())?.frame()?;
+        found.task(region.narrow(frame), 0, move |frame, scratch, found| {
+            open_frame(frame, expect, scratch, found)
+        });
+        Ok(End::At(frame.len()))
+    },
+};
+
+fn open_frame<'a>(
+    region: &Region<'a>,
+    expect: Expect,
+    scratch: &mut Scratch,
+    found: &mut Found<'a>,
+) -> Result<(), Fault> {
+    let frame = region.input();
+    let start = match zstd::Header::parse(frame)?.peek(&mut scratch.buffer) {
+        Err(_) if expect != Expect::Sequence => return Ok(()),
+        start => start?,
+    };
+    let is_image = is_gpu_elf(start);
+    if !is_image && !embedded_format(start.bytes()).is_some_and(|format| format.is_container) {
+        return Ok(());
+    }
+    let leaf = images::identify_start(start);
+    let size = Measured::zstd(frame, &mut scratch.buffer)?.size;
+    let payload = Payload::compressed(frame, Compression::Zstd, size)?;
+    if is_image {
+        let leaf = match leaf {
+            Some(leaf) => leaf,
+            None => identify_compressed(payload, &mut scratch.buffer)?,
+        };
+        found.image(region, payload, leaf);
+    } else {
+        found.task(region.nested()?, size, move |region, scratch, found| {
+            let contents =
+                region.unpack(Payload::compressed(region.input(), Compression::Zstd, size)?)?;
+            let result = search(&contents, Expect::Sequence, scratch, found);
+            found.check(&contents, result);
+            Ok(())
+        });
+    }
+    Ok(())
+}
+
+/// Inflates more and more of an image until its target shows.
+fn identify_compressed(payload: Payload<'_>, buffer: &mut Buffer) -> Result<Leaf, Fault> {
+    let mut len = 256 << 10;
+    while len < payload.size() {
+        if let Some(leaf) = images::identify_start(payload.prefix(len, buffer)?) {
+            return Ok(leaf);
+        }
+        len *= 2;
+    }
+    Ok(images::identify(payload.bytes(buffer)?)?.0)
+}
+
+pub(super) const PTX: FileFormat = FileFormat {
+    is_head: |head| cubin::ptx::Header::parse(head).is_some(),
+    open: |file, _, _, found| {
+        let input = file.input();
+        let header = cubin::ptx::Header::parse(input.bytes());
+        let target = header.map(|header| header.target.with_prefix("compute").to_string());
+        let text = input.take(cubin::ptx::text(input.bytes()).len() as u64);
+        found.image(
+            file,
+            Payload::raw(text),
+            Leaf::bare(Some(Vendor::Nvidia), Format::Ptx, target),
+        );
+        Ok(())
+    },
+};
+
+pub(super) const SPIRV: FileFormat = FileFormat {
+    is_head: |head| images::sniff(head) == Format::Spirv,
+    open: |file, _, _, found| {
+        found.image(file, Payload::raw(file.input()), Leaf::bare(None, Format::Spirv, None));
+        Ok(())
+    },
+};
+
+pub(super) const BITCODE: FileFormat = FileFormat {
+    is_head: |head| images::sniff(head) == Format::Bitcode,
+    open: |file, origin, _, found| {
+        // In a folder or a static library, bitcode is more often the host's.
+        if origin == Origin::Named {
+            found.image(file, Payload::raw(file.input()), Leaf::bare(None, Format::Bitcode, None));
+        }
+        Ok(())
+    },
+};

@@ -1,0 +1,98 @@
+//! Fatbins.
+
+use alloc::format;
+use alloc::string::ToString;
+
+use cubin::{Entry, EntryKind, Fatbin};
+
+use super::search::Expect;
+use super::{EmbeddedFormat, End};
+use crate::error::Fault;
+use crate::found::{Found, Leaf, Scratch};
+use crate::region::{Region, text};
+use crate::{Compression, Format, Vendor, images};
+
+pub(super) const FATBIN: EmbeddedFormat = EmbeddedFormat {
+    magic: Fatbin::MAGIC,
+    is_container: true,
+    is_likely: |input| Fatbin::parse_truncated(input).is_ok(),
+    open,
+};
+
+fn open<'a>(
+    region: &Region<'a>,
+    expect: Expect,
+    _: &mut Scratch,
+    found: &mut Found<'a>,
+) -> Result<End, Fault> {
+    let input = region.input();
+    let mut fatbin = Fatbin::parse_truncated(input)?;
+    found.container();
+    let is_reported = found.check(region, Fatbin::parse(input)).is_none();
+    let mut is_real = expect == Expect::Sequence;
+    'entries: loop {
+        for entry in fatbin.entries() {
+            match entry {
+                Ok(entry) => {
+                    is_real = true;
+                    let result = add_entry(region, &entry, found);
+                    found.check(region, result);
+                }
+                Err(error) => {
+                    let offset = error.offset();
+                    let next = if is_real { fatbin.after_damage(offset) } else { None };
+                    // The entry at which a fatbin is cut short needs no error of its own.
+                    if !is_reported || next.is_some() {
+                        found.error(region, error);
+                    }
+                    let Some(next) = next else {
+                        return Ok(End::Lost(offset.saturating_sub(input.offset())));
+                    };
+                    fatbin = next;
+                    continue 'entries;
+                }
+            }
+        }
+        return Ok(End::At(fatbin.input().len()));
+    }
+}
+
+fn add_entry<'a>(
+    region: &Region<'a>,
+    entry: &Entry<'_>,
+    found: &mut Found<'a>,
+) -> Result<(), Fault> {
+    let (format, prefix) = match entry.kind() {
+        EntryKind::CUBIN => (Format::Cubin, "sm"),
+        EntryKind::PTX | EntryKind::RELOCATABLE_PTX => (Format::Ptx, "compute"),
+        EntryKind::LTO_IR => (Format::LtoIr, "lto"),
+        EntryKind::MERCURY => (Format::Mercury, "sm"),
+        EntryKind::TILE_IR => (Format::TileIr, "compute"),
+        _ => (Format::Unknown, "sm"),
+    };
+    let payload = entry.payload()?;
+    let padding = match (payload.compression(), format) {
+        (None, _) => payload.size() - images::trim(format, payload.stored()).len() as u64,
+        (Some(Compression::Opaque), _) => 0,
+        (Some(_), format) => u64::from(format == Format::Ptx),
+    };
+    let some_text = |bytes: &[u8]| Some(text(bytes).trim().to_string()).filter(|it| !it.is_empty());
+    let identifier = some_text(found.check(region, entry.identifier()).unwrap_or_default());
+    let target = Some(entry.sm()).filter(|sm| sm.number != 0);
+    let target = target.map(|sm| sm.with_prefix(prefix).to_string());
+    let leaf = Leaf {
+        label: match format {
+            Format::Unknown => identifier.or_else(|| Some(format!("kind {}", entry.kind()))),
+            _ => identifier,
+        },
+        options: match format {
+            Format::Cubin | Format::Mercury | Format::Unknown => None,
+            _ => some_text(found.check(region, entry.options()).unwrap_or_default()),
+        },
+        in_container: true,
+        padding,
+        ..Leaf::bare(Some(Vendor::Nvidia), format, target)
+    };
+    found.image(region, payload, leaf);
+    Ok(())
+}

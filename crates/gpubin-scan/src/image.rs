@@ -1,0 +1,117 @@
+use alloc::string::String;
+use alloc::sync::Arc;
+use core::fmt;
+use core::ops::Range;
+
+use gpubin_bytes::Compression;
+
+use crate::Place;
+
+/// Whose GPUs an image is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Vendor {
+    /// AMD.
+    Amd,
+    /// NVIDIA.
+    Nvidia,
+    /// Intel.
+    Intel,
+}
+
+impl Vendor {
+    /// The name in lower case.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Amd => "amd",
+            Self::Nvidia => "nvidia",
+            Self::Intel => "intel",
+        }
+    }
+}
+
+macro_rules! formats {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal, $extension:literal;)*) => {
+        /// What an image's bytes are.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Format { $($(#[$doc])* $variant,)* }
+
+        impl Format {
+            /// The name in lower case.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The usual ending of a file's name, without the dot.
+            pub const fn extension(self) -> &'static str {
+                match self { $(Self::$variant => $extension,)* }
+            }
+        }
+    };
+}
+
+formats! {
+    /// An AMDGPU code object.
+    Hsaco = "hsaco", "hsaco";
+    /// NVIDIA machine code.
+    Cubin = "cubin", "cubin";
+    /// NVIDIA's virtual instruction set, as text.
+    Ptx = "ptx", "ptx";
+    /// NVIDIA's input to link-time optimisation.
+    LtoIr = "lto-ir", "ltoir";
+    /// NVIDIA code that the driver must still finalize.
+    Mercury = "mercury", "merc";
+    /// NVIDIA's Tile IR.
+    TileIr = "tile-ir", "tileir";
+    /// LLVM bitcode.
+    Bitcode = "bitcode", "bc";
+    /// SPIR-V.
+    Spirv = "spirv", "spv";
+    /// LLVM IR, as text.
+    LlvmIr = "llvm-ir", "ll";
+    /// Assembly text.
+    Assembly = "assembly", "s";
+    /// Preprocessed source.
+    Source = "source", "i";
+    /// None of the above. It can still be listed and extracted.
+    Unknown = "unknown", "bin";
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// One target's code, and all that is known of it without reading it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Image {
+    /// The file, member and section that it is in.
+    pub place: Arc<Place>,
+    /// Its number within the file, from 0.
+    pub id: u64,
+    /// The number of its bundle or fatbin within the file, from 0. A bare image has none.
+    pub container: Option<u64>,
+    /// Whose GPUs it is for.
+    pub vendor: Option<Vendor>,
+    /// What its bytes are.
+    pub format: Format,
+    /// What it was built for, such as `gfx90a:xnack-`, `sm_90a` or `compute_90`.
+    pub target: Option<String>,
+    /// Where its stored bytes start in the file, unless they are inside other compressed data.
+    pub offset: Option<u64>,
+    /// Its size once inflated.
+    pub size: u64,
+    /// Its size as stored. Images that share a stream share its size in proportion.
+    pub stored_size: u64,
+    /// How it is compressed, apart from any wheel around it.
+    pub compression: Option<Compression>,
+    /// What its container calls it: a bundle entry's id, or a fatbin entry's identifier.
+    pub label: Option<String>,
+    /// The compiler options that its container records.
+    pub options: Option<String>,
+    /// Where it lies in its unit's payload.
+    pub(crate) range: Range<u64>,
+}

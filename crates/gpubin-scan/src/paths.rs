@@ -1,0 +1,170 @@
+//! Files and folders: the only I/O of the libraries.
+
+use alloc::string::ToString;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use gpubin_bytes::limits;
+use walkdir::WalkDir;
+
+use crate::containers::{self, HEAD_SIZE, Origin};
+use crate::error::Fault;
+use crate::found::{Found, Item, Scratch, Task};
+use crate::region::{Data, Region};
+use crate::uri::Uri;
+use crate::{Error, ErrorKind, Place, Walk};
+
+/// One file to walk.
+#[derive(Clone, Debug)]
+pub struct Source {
+    path: PathBuf,
+    range: Option<(u64, Option<u64>)>,
+    origin: Origin,
+    problem: Option<ErrorKind>,
+}
+
+/// The files that `paths` stand for, in the order in which a walk takes them.
+///
+/// A path is a file, a folder, a `file://` URI, or `-` for standard input. A folder gives its
+/// regular files at any depth, sorted by name, without following symbolic links. A path that cannot
+/// be read is still a source, whose walk yields the error.
+pub fn sources(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Source> {
+    let mut sources = Vec::new();
+    for path in paths {
+        let path = path.as_ref();
+        let named = Source { path: path.into(), range: None, origin: Origin::Named, problem: None };
+        match path.to_str().and_then(Uri::parse) {
+            Some(Ok(Uri { path, range })) => sources.push(Source { path, range, ..named }),
+            Some(Err(why)) => {
+                sources.push(Source { problem: Some(ErrorKind::BadUri(why)), ..named })
+            }
+            None if path.is_dir() => sources.extend(in_folder(path)),
+            None => sources.push(named),
+        }
+    }
+    sources
+}
+
+fn in_folder(folder: &Path) -> impl Iterator<Item = Source> {
+    WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(move |entry| {
+        let (path, problem) = match entry {
+            Ok(entry) => (entry.file_type().is_file().then(|| entry.into_path())?, None),
+            Err(error) => (error.path().unwrap_or(folder).into(), error.io_error().map(io_error)),
+        };
+        Some(Source { path, range: None, origin: Origin::Found, problem })
+    })
+}
+
+impl Walk<'static> {
+    /// Walks files, folders and URIs, as [`sources`] lists them.
+    pub fn paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        Self::sources(sources(paths))
+    }
+
+    /// Walks these files. [`Place::file`] is an index into them.
+    ///
+    /// Files are mapped into memory, so none may be cut short while the walk or a unit lives.
+    pub fn sources(sources: Vec<Source>) -> Self {
+        Self::new(sources.into_iter().enumerate().map(|(index, source)| {
+            Item::Task(Task::new(0, move |scratch, found| source.open(index, scratch, found)))
+        }))
+    }
+}
+
+impl Source {
+    /// The file's path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The offset that a URI gave, if it named a part of the file.
+    pub fn offset(&self) -> Option<u64> {
+        self.range.map(|(offset, _)| offset)
+    }
+
+    fn open(self, index: usize, scratch: &mut Scratch, found: &mut Found<'static>) {
+        let place = |size| Place::new(&self.path.to_string_lossy(), index, size);
+        let read = match self.problem.clone() {
+            Some(problem) => Err(problem),
+            None => self.read().map_err(|error| io_error(&error)),
+        };
+        match read {
+            Ok(None) => {}
+            Ok(Some(bytes)) => {
+                let place = place((*bytes).as_ref().len() as u64);
+                let file = Region::new(Data::Shared(bytes), place);
+                let result = self.open_range(&file, scratch, found);
+                found.check(&file, result);
+                if !found.items.is_empty() {
+                    found.items.insert(0, Item::File);
+                }
+            }
+            Err(kind) => found.items.push(Item::Error(Error::new(place(0).into(), kind))),
+        }
+    }
+
+    fn open_range(
+        &self,
+        file: &Region<'static>,
+        scratch: &mut Scratch,
+        found: &mut Found<'static>,
+    ) -> Result<(), Fault> {
+        const WHAT: &str = "the URI's range";
+        let part = match self.range {
+            None => file.input(),
+            // ROCm's tools list a bundle's empty host entry too.
+            Some((_, Some(0))) => return Ok(()),
+            Some((offset, Some(size))) => file.input().slice(offset, size, WHAT)?,
+            Some((offset, None)) => file.input().tail(offset, WHAT)?,
+        };
+        containers::open_file(&file.narrow(part), self.origin, scratch, found)
+    }
+
+    /// The file's bytes, or `None` if it was found in a folder and is of no interest.
+    fn read(&self) -> io::Result<Option<Arc<dyn AsRef<[u8]> + Send + Sync>>> {
+        if self.origin == Origin::Named && self.path == Path::new("-") {
+            return self.read_stream(io::stdin().lock());
+        }
+        let file = File::open(&self.path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() || metadata.len() <= HEAD_SIZE {
+            return self.read_stream(file);
+        }
+        if self.origin == Origin::Found && !containers::is_recognised(&read_head(&file)?) {
+            return Ok(None);
+        }
+        #[allow(unsafe_code)]
+        // SAFETY: The map is read-only, and its bytes are only ever read with bounds checks. That
+        // another process may cut the file short is a risk of any map, and is documented.
+        let map = unsafe { memmap2::Mmap::map(&file)? };
+        Ok(Some(Arc::new(map)))
+    }
+
+    fn read_stream(
+        &self,
+        mut stream: impl Read,
+    ) -> io::Result<Option<Arc<dyn AsRef<[u8]> + Send + Sync>>> {
+        let mut bytes = read_head(&mut stream)?;
+        // A device such as /dev/zero never ends, so only a known format is read on.
+        if self.range.is_some() || containers::is_recognised(&bytes) {
+            stream.take(limits::MAX_INFLATED_SIZE).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > limits::MAX_INFLATED_SIZE {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+        }
+        Ok(Some(Arc::new(bytes)))
+    }
+}
+
+fn read_head(stream: impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(HEAD_SIZE as usize);
+    stream.take(HEAD_SIZE).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn io_error(error: &io::Error) -> ErrorKind {
+    ErrorKind::Io { kind: error.kind(), message: error.to_string() }
+}

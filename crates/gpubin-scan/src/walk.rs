@@ -1,0 +1,87 @@
+use alloc::collections::VecDeque;
+use core::fmt;
+
+use crate::containers::{self, Origin};
+use crate::found::{Found, Item, Scratch};
+use crate::region::{Data, Region};
+use crate::{Error, Place, Unit};
+
+/// A lazy walk through files, which yields their images in order.
+///
+/// An error covers one part of one file, and the walk goes on after it.
+pub struct Walk<'a> {
+    pub(crate) pending: VecDeque<Item<'a>>,
+    pub(crate) numbering: Numbering,
+    scratch: Scratch,
+}
+
+impl<'a> Walk<'a> {
+    /// Walks a file that is already in memory. `name` stands for its path.
+    pub fn bytes(name: &str, file: &'a [u8]) -> Self {
+        let region = Region::new(Data::Borrowed(file), Place::new(name, 0, file.len() as u64));
+        let mut found = Found::default();
+        found.task(region, 0, |region, scratch, found| {
+            containers::open_file(region, Origin::Named, scratch, found)
+        });
+        Self::new(found.items)
+    }
+
+    pub(crate) fn new(items: impl IntoIterator<Item = Item<'a>>) -> Self {
+        let pending = items.into_iter().collect();
+        Self { pending, numbering: Numbering::default(), scratch: Scratch::default() }
+    }
+}
+
+impl<'a> Iterator for Walk<'a> {
+    type Item = Result<Unit<'a>, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.pending.pop_front()? {
+                Item::Task(task) => {
+                    for item in task.run(&mut self.scratch).into_iter().rev() {
+                        self.pending.push_front(item);
+                    }
+                }
+                item => {
+                    if let Some(result) = self.numbering.number(item) {
+                        return Some(result);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Walk<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Walk({} items pending)", self.pending.len())
+    }
+}
+
+/// Gives images and containers their numbers. It must see every item, in order.
+#[derive(Default)]
+pub(crate) struct Numbering {
+    images: u64,
+    containers: u64,
+}
+
+impl Numbering {
+    pub(crate) fn number<'a>(&mut self, item: Item<'a>) -> Option<Result<Unit<'a>, Error>> {
+        match item {
+            Item::File => *self = Self::default(),
+            Item::Container => self.containers += 1,
+            Item::Error(error) => return Some(Err(error)),
+            Item::Unit(mut unit) => {
+                for image in &mut unit.images {
+                    image.id = self.images;
+                    image.container = image.container.and(self.containers.checked_sub(1));
+                    self.images += 1;
+                }
+                return Some(Ok(unit));
+            }
+            Item::Task(_) => unreachable!("a task is run before anything after it is numbered"),
+        }
+        None
+    }
+}

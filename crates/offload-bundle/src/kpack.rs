@@ -1,0 +1,134 @@
+use alloc::vec::Vec;
+
+use gpubin_bytes::msgpack::Reader;
+use gpubin_bytes::{Compression, ErrorKind, Input, Payload, limits};
+use zerocopy::little_endian::U32;
+
+use crate::{Error, raw};
+
+const CONTENTS: &str = "kpack table of contents";
+
+/// A kpack archive: a side file with the code objects of many libraries for one GPU family.
+#[derive(Clone, Debug)]
+pub struct Kpack<'a> {
+    contents: Reader<'a>,
+    compression: Option<Compression>,
+    /// By ordinal. A damaged one is an error only for the entry that names it.
+    blobs: Vec<Result<Input<'a>, Error>>,
+}
+
+/// One code object of a kpack archive.
+#[derive(Clone, Debug)]
+pub struct KpackEntry<'a> {
+    /// The library and the number of its bundle, such as `lib/libx.so#0`.
+    pub binary: &'a [u8],
+    /// The target id.
+    pub target: &'a [u8],
+    /// What it is: `hsaco`.
+    pub kind: &'a [u8],
+    /// Its bytes, or why they cannot be had.
+    pub payload: Result<Payload<'a>, Error>,
+}
+
+impl<'a> Kpack<'a> {
+    /// The first bytes of an archive.
+    pub const MAGIC: &'static [u8; 4] = b"KPAK";
+
+    /// Reads an archive, which runs to the end of `input`.
+    pub fn parse(input: impl Into<Input<'a>>) -> Result<Self, Error> {
+        let input = input.into();
+        input.expect_magic(Self::MAGIC, "a kpack archive")?;
+        let header: &raw::KpackHeader = input.record(0, "kpack header")?;
+        if header.version.get() != 1 {
+            return Err(input.unsupported(4, "kpack version", header.version.get()).into());
+        }
+        let contents = Reader::new(input.tail(header.contents_offset.get(), CONTENTS)?);
+        let mut scheme = contents.require("compression_scheme", CONTENTS)?;
+        let at = scheme;
+        let (compression, blobs) = match scheme.str("compression_scheme")? {
+            b"none" => (None, plain_blobs(input, contents)?),
+            b"zstd-per-kernel" => (Some(Compression::Zstd), zstd_frames(input, contents)?),
+            _ => {
+                let (what, expected) = ("compression_scheme", "none or zstd-per-kernel");
+                return Err(at.error(ErrorKind::WrongType { what, expected }).into());
+            }
+        };
+        Ok(Self { contents, compression, blobs })
+    }
+
+    /// A string of the table of contents, such as `group_name` or `gfx_arch_family`.
+    pub fn string(&self, key: &str) -> Result<Option<&'a [u8]>, Error> {
+        Ok(self.contents.find(key, CONTENTS)?.map(|mut value| value.str("value")).transpose()?)
+    }
+
+    /// The code objects, in the order of the table of contents.
+    pub fn entries(&self) -> Result<impl Iterator<Item = Result<KpackEntry<'a>, Error>>, Error> {
+        let mut reader = self.contents.require("toc", CONTENTS)?;
+        let mut binaries = 0..reader.map("toc")?;
+        let (mut binary, mut targets) = (&[][..], 0..0);
+        let mut count = 0;
+        Ok(gpubin_bytes::UntilError::new(move || {
+            while targets.next().is_none() {
+                if binaries.next().is_none() {
+                    return Ok(None);
+                }
+                binary = reader.str("library name")?;
+                targets = 0..reader.map("library's targets")?;
+            }
+            count += 1;
+            limits::check(count, limits::MAX_ENTRIES, "kpack entry count", reader.offset())?;
+            let target = reader.str("target id")?;
+            let entry = reader;
+            reader.skip()?;
+            let kind = entry.require("type", "kpack entry")?.str("type")?;
+            Ok(Some(KpackEntry { binary, target, kind, payload: self.payload(entry) }))
+        }))
+    }
+
+    fn payload(&self, entry: Reader<'a>) -> Result<Payload<'a>, Error> {
+        let ordinal: u32 = number(entry, "ordinal")?;
+        let missing = || entry.error(ErrorKind::Invalid { what: "ordinal", value: ordinal.into() });
+        let stored = self.blobs.get(ordinal as usize).ok_or_else(missing)?.clone()?;
+        Ok(match self.compression {
+            Some(codec) => Payload::compressed(stored, codec, number(entry, "original_size")?)?,
+            None => Payload::raw(stored),
+        })
+    }
+}
+
+fn number<T: TryFrom<u64>>(map: Reader<'_>, key: &'static str) -> Result<T, Error> {
+    Ok(map.require(key, CONTENTS)?.unsigned(key)?)
+}
+
+type Blobs<'a> = Vec<Result<Input<'a>, Error>>;
+
+fn plain_blobs<'a>(archive: Input<'a>, contents: Reader<'a>) -> Result<Blobs<'a>, Error> {
+    let mut reader = contents.require("blobs", CONTENTS)?;
+    let count = reader.array("blobs")?;
+    limits::check(count.into(), limits::MAX_ENTRIES, "kpack blob count", reader.offset())?;
+    let mut read = || {
+        let blob = archive.slice(number(reader, "offset")?, number(reader, "size")?, "kpack blob");
+        reader.skip()?;
+        Ok(blob.map_err(Error::from))
+    };
+    (0..count).map(|_| read()).collect()
+}
+
+fn zstd_frames<'a>(archive: Input<'a>, contents: Reader<'a>) -> Result<Blobs<'a>, Error> {
+    let (at, size) = (number(contents, "zstd_offset")?, number(contents, "zstd_size")?);
+    let frames = archive.slice(at, size, "kpack frames")?;
+    let count = frames.record::<U32>(0, "kpack frame count")?.get();
+    limits::check(count.into(), limits::MAX_ENTRIES, "kpack frame count", frames.offset())?;
+    let mut rest = frames.skip(4);
+    let mut read = || {
+        let length = rest.record::<U32>(0, "kpack frame length")?.get();
+        let frame = rest.slice(4, length.into(), "kpack frame")?;
+        rest = rest.skip(4 + frame.len());
+        Ok(frame)
+    };
+    let mut blobs = Vec::new();
+    while blobs.len() < count as usize && blobs.last().is_none_or(Result::is_ok) {
+        blobs.push(read());
+    }
+    Ok(blobs)
+}
