@@ -36,7 +36,7 @@ impl<'a> Cubin<'a> {
         let header = Header::parse(start).ok()?;
         match sm_in_header(&header) {
             (sm, true) => Some(sm),
-            (sm, false) => Tool::search(start)?.sm().filter(|named| named.number == sm.number),
+            (sm, false) => named_by(Tool::search(start), sm),
         }
     }
 
@@ -78,8 +78,7 @@ impl<'a> Cubin<'a> {
                 return Ok(Sm { suffix: Some(Suffix::Architecture), ..sm });
             }
         }
-        let named = self.tools().next().transpose()?.and_then(|tool| tool.sm());
-        Ok(named.filter(|named| named.number == sm.number).unwrap_or(sm))
+        Ok(named_by(self.tools().map_while(Result::ok), sm).unwrap_or(sm))
     }
 
     /// The number of the virtual architecture that it was compiled from.
@@ -157,4 +156,11 @@ fn sm_in_header(header: &Header) -> (Sm, bool) {
     let suffix = (header.flags & suffix_bit != 0).then_some(Suffix::Architecture);
     let sm = Sm { number: number & 0xff, suffix };
     (sm, is_old || suffix.is_some() || sm.number < FIRST_WITH_SUFFIX)
+}
+
+/// `sm` with the suffix that the first command line to name it has.
+fn named_by<'a>(tools: impl Iterator<Item = Tool<'a>>, sm: Sm) -> Option<Sm> {
+    // Real cubins name the architecture in their first or second note.
+    const MOST_TOOLS: usize = 16;
+    tools.take(MOST_TOOLS).filter_map(|tool| tool.sm()).find(|named| named.number == sm.number)
 }

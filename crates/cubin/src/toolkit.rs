@@ -35,11 +35,11 @@ impl<'a> Tool<'a> {
         })
     }
 
-    /// Finds the first note without the section table, which is at the far end of a cubin.
-    pub(crate) fn search(start: Input<'a>) -> Option<Self> {
+    /// Finds the notes without the section table, which is at the far end of a cubin.
+    pub(crate) fn search(start: Input<'a>) -> impl Iterator<Item = Self> {
         const TYPE_AND_OWNER: &[u8] = b"\xd0\x07\0\0NVIDIA Corp\0";
-        let at = memchr::memmem::find(start.bytes(), TYPE_AND_OWNER)?;
-        Self::parse(start.skip((at + TYPE_AND_OWNER.len()) as u64)).ok()
+        memchr::memmem::find_iter(start.bytes(), TYPE_AND_OWNER)
+            .map_while(move |at| Self::parse(start.skip((at + TYPE_AND_OWNER.len()) as u64)).ok())
     }
 
     /// The architecture on the command line: the only place where a cubin has the suffix `f`.

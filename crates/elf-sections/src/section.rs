@@ -126,13 +126,14 @@ impl<'a> Section<'a> {
     /// Whether its name starts with `prefix`. This does not look for the name's end.
     #[inline]
     pub fn name_starts_with(&self, prefix: &[u8]) -> bool {
-        self.name_onwards().starts_with(prefix)
+        let names = self.names.unwrap_or_default();
+        names.skip(self.header.name_offset.into()).bytes().starts_with(prefix)
     }
 
     /// Whether it has exactly this name.
     #[inline]
     pub fn is_named(&self, name: &[u8]) -> bool {
-        self.name_onwards().strip_prefix(name).is_some_and(|rest| rest.first() == Some(&0))
+        self.names.unwrap_or_default().has_c_str(self.header.name_offset.into(), name)
     }
 
     /// Its contents, which are empty for the types that take no room in the file.
@@ -155,10 +156,5 @@ impl<'a> Section<'a> {
     /// Its relocations. There are none unless its type is `REL` or `RELA`.
     pub fn relocations(&self) -> Result<impl Iterator<Item = Relocation> + use<'a>, Error> {
         relocation::relocations(self)
-    }
-
-    #[inline]
-    fn name_onwards(&self) -> &'a [u8] {
-        self.names.unwrap_or_default().skip(self.header.name_offset.into()).bytes()
     }
 }

@@ -138,6 +138,18 @@ impl<'a> Symbol<'a> {
         Ok(self.names.c_str(self.entry.name_offset.into(), "symbol name")?)
     }
 
+    /// `st_name`: where its name starts in the string table.
+    #[inline]
+    pub fn name_offset(&self) -> u32 {
+        self.entry.name_offset
+    }
+
+    /// Whether it has exactly this name.
+    #[inline]
+    pub fn is_named(&self, name: &[u8]) -> bool {
+        self.names.has_c_str(self.entry.name_offset.into(), name)
+    }
+
     /// `st_value`: an address or, in a relocatable file, an offset in its section.
     #[inline]
     pub fn value(&self) -> u64 {

@@ -133,6 +133,12 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// Whether the NUL-terminated string at `at` is `text`. It reads no further than that takes.
+    #[inline]
+    pub fn has_c_str(self, at: u64, text: &[u8]) -> bool {
+        self.skip(at).bytes.strip_prefix(text).is_some_and(|rest| rest.first() == Some(&0))
+    }
+
     /// Checks that the bytes start with `magic`.
     #[inline]
     pub fn expect_magic(self, magic: &[u8], what: &'static str) -> Result<(), Error> {

@@ -14,6 +14,7 @@
 //!
 //! - `alloc`: decompression, in pure Rust.
 //! - `std` (default): `alloc`, with SIMD chosen at run time.
+//! - `huge-pages`: large buffers in memory maps that ask for huge pages.
 //! - `c-zstd`: the C zstd library in place of the Rust one. Faster; needs a C compiler.
 
 #![no_std]

@@ -55,9 +55,14 @@ impl<'a> Header<'a> {
         self.input.slice(0, self.size + blocks + checksum, "zstd frame")
     }
 
+    /// All that follows the header.
+    pub(crate) fn body(&self) -> Input<'a> {
+        self.input.skip(self.size)
+    }
+
     /// The blocks, each with its three-byte header.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = Result<Input<'a>, Error>> + use<'a> {
-        let mut next = Some(self.input.skip(self.size));
+        let mut next = Some(self.body());
         UntilError::new(move || {
             let Some(rest) = next else { return Ok(None) };
             let header = LittleEndian::read_u24(rest.slice(0, 3, "zstd block header")?.bytes());

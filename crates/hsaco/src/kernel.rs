@@ -2,15 +2,10 @@
 
 use alloc::vec::Vec;
 
-use elf_sections::{Elf, Symbol, SymbolTable, SymbolType};
 use gpubin_bytes::Input;
-use hashbrown::HashMap;
 
+use crate::symbols::{DESCRIPTOR_SUFFIX, Symbols, V2_KERNEL};
 use crate::{CodeObject, Error, KernelCode, KernelDescriptor, KernelMetadata, Properties, yaml};
-
-/// `STT_AMDGPU_HSA_KERNEL`, which marks the kernels of version 2.
-const V2_KERNEL: SymbolType = SymbolType(10);
-const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
 
 /// The record from which a kernel is dispatched.
 #[derive(Clone, Copy, Debug)]
@@ -59,89 +54,44 @@ impl<'a> CodeObject<'a> {
     /// The kernels, in the order of the metadata, in a code object of any version.
     pub fn kernels(&self) -> Result<Vec<Kernel<'a>>, Error> {
         let mut symbols = Symbols::read(self.elf())?;
-        let mut kernels = Vec::new();
+        let mut kernels = Vec::with_capacity(symbols.expected_count());
         for metadata in self.kernel_metadata() {
-            kernels.push(symbols.join(metadata?)?);
+            kernels.push(Kernel::join(metadata?, kernels.len(), &mut symbols)?);
         }
         for note in self.yaml_notes() {
             for metadata in yaml::kernels(note?)? {
-                kernels.push(symbols.join(metadata)?);
+                kernels.push(Kernel::join(metadata, kernels.len(), &mut symbols)?);
             }
         }
         // Assembly needs no metadata, and the loader finds such kernels all the same.
-        if kernels.len() < symbols.descriptor_count {
-            let mut rest: Vec<_> = symbols.by_name.iter().filter(|(_, it)| !it.is_joined).collect();
-            rest.sort_by_key(|(_, it)| it.descriptor);
-            let names: Vec<&[u8]> =
-                rest.iter().filter(|(_, it)| it.descriptor.is_some()).map(|it| *it.0).collect();
-            for name in names {
-                kernels.push(symbols.join(KernelMetadata { name, ..KernelMetadata::default() })?);
-            }
+        for name in symbols.other_kernels(kernels.iter().map(|it| symbol_name(&it.metadata)))? {
+            let metadata = KernelMetadata { name, ..KernelMetadata::default() };
+            kernels.push(Kernel::join(metadata, usize::MAX, &mut symbols)?);
         }
         Ok(kernels)
     }
 }
 
-/// The indices of a kernel's two symbols. In version 2 they are the same.
-#[derive(Default)]
-struct Pair {
-    code: Option<u32>,
-    descriptor: Option<u32>,
-    is_joined: bool,
+/// The name of a kernel's code, which its descriptor's name extends.
+fn symbol_name<'a>(metadata: &KernelMetadata<'a>) -> &'a [u8] {
+    metadata.symbol.strip_suffix(DESCRIPTOR_SUFFIX).unwrap_or(metadata.name)
 }
 
-struct Symbols<'a, 'e> {
-    elf: &'e Elf<'a>,
-    table: SymbolTable<'a>,
-    by_name: HashMap<&'a [u8], Pair>,
-    descriptor_count: usize,
-    /// The section and value of each function, sorted. Filled when a size is missing.
-    starts: Vec<(Option<u32>, u64)>,
-}
-
-impl<'a, 'e> Symbols<'a, 'e> {
-    fn read(elf: &'e Elf<'a>) -> Result<Self, Error> {
-        // Kernels are exported, and the dynamic table is several times shorter than the full one.
-        let table = match elf.dynamic_symbols()? {
-            table if table.len() > 1 => table,
-            _ => elf.symbols()?,
+impl<'a> Kernel<'a> {
+    #[inline]
+    fn join(
+        metadata: KernelMetadata<'a>,
+        position: usize,
+        symbols: &mut Symbols<'a>,
+    ) -> Result<Self, Error> {
+        let pair = match symbols.at_position(position, metadata.name) {
+            Some(pair) => pair,
+            None => symbols.named(symbol_name(&metadata))?,
         };
-        let mut by_name =
-            HashMap::<_, Pair>::with_capacity((table.len() as usize / 2).min(1 << 16));
-        let mut descriptor_count = 0;
-        for symbol in table.iter().filter(|symbol| symbol.section_index().is_some()) {
-            let (name, is_code, is_descriptor) = match symbol.kind() {
-                SymbolType::FUNC | SymbolType::NOTYPE => (symbol.name()?, true, false),
-                V2_KERNEL => (symbol.name()?, true, true),
-                SymbolType::OBJECT => match symbol.name()?.strip_suffix(DESCRIPTOR_SUFFIX) {
-                    Some(name) => (name, false, true),
-                    None => continue,
-                },
-                _ => continue,
-            };
-            let pair = by_name.entry(name).or_default();
-            if is_code {
-                pair.code = Some(symbol.index());
-            }
-            if is_descriptor {
-                pair.descriptor = Some(symbol.index());
-                descriptor_count += 1;
-            }
-        }
-        Ok(Self { elf, table, by_name, descriptor_count, starts: Vec::new() })
-    }
-
-    fn join(&mut self, metadata: KernelMetadata<'a>) -> Result<Kernel<'a>, Error> {
-        let name = metadata.symbol.strip_suffix(DESCRIPTOR_SUFFIX).unwrap_or(metadata.name);
         let mut kernel = Kernel { metadata, descriptor: None, code: None, has_code_size: false };
-        let Some(pair) = self.by_name.get_mut(name) else { return Ok(kernel) };
-        pair.is_joined = true;
-        let (code, descriptor) = (pair.code, pair.descriptor);
-
         let mut header_size = 0;
-        if let Some(index) = descriptor {
-            let symbol = self.table.get(index)?;
-            let bytes = symbol.data_onwards(self.elf)?;
+        if let Some(index) = pair.descriptor {
+            let (symbol, bytes) = symbols.bytes_onwards(index)?;
             let descriptor = if symbol.kind() == V2_KERNEL {
                 header_size = size_of::<KernelCode>() as u64;
                 Descriptor::V2(bytes.record(0, "amd_kernel_code_t")?)
@@ -153,31 +103,29 @@ impl<'a, 'e> Symbols<'a, 'e> {
             }
             kernel.descriptor = Some(descriptor);
         }
-        if let Some(index) = code {
-            let symbol = self.table.get(index)?;
-            kernel.has_code_size = symbol.size() != 0;
-            let code = if kernel.has_code_size {
-                symbol.data(self.elf)?
-            } else {
-                symbol.data_onwards(self.elf)?.take(self.distance_to_next_function(&symbol))
-            };
+        if let Some(index) = pair.code {
+            let (symbol, bytes) = symbols.bytes_onwards(index)?;
+            let mut code = bytes.slice(0, symbol.size(), "kernel code")?;
+            kernel.has_code_size = true;
+            // A size of 0 is right for a kernel that a template left empty.
+            if code.is_empty() {
+                let up_to_next = bytes.take(symbols.distance_to_next_function(&symbol));
+                if !is_padding(up_to_next) {
+                    (code, kernel.has_code_size) = (up_to_next, false);
+                }
+            }
             kernel.code = Some(code.skip(header_size));
         }
         Ok(kernel)
     }
+}
 
-    fn distance_to_next_function(&mut self, symbol: &Symbol<'_>) -> u64 {
-        let place = |symbol: &Symbol<'_>| (symbol.section_index(), symbol.value());
-        if self.starts.is_empty() {
-            let is_function = |it: &Symbol<'_>| matches!(it.kind(), SymbolType::FUNC | V2_KERNEL);
-            self.starts.extend(self.table.iter().filter(is_function).map(|it| place(&it)));
-            self.starts.push((Some(u32::MAX), u64::MAX));
-            self.starts.sort_unstable();
-        }
-        let (section, start) = place(symbol);
-        let next = self.starts.get(self.starts.partition_point(|&it| it <= (section, start)));
-        next.filter(|next| next.0 == section).map_or(u64::MAX, |next| next.1 - start)
-    }
+/// Whether `code` is only what aligns or ends a section: zeros, `s_nop 0` or `s_code_end`.
+fn is_padding(code: Input<'_>) -> bool {
+    let words = code.take(4096).bytes().as_chunks().0.iter();
+    words
+        .map(|&word| u32::from_le_bytes(word))
+        .all(|word| matches!(word, 0 | 0xbf80_0000 | 0xbf9f_0000))
 }
 
 /// Takes from the descriptor what the metadata does not have.

@@ -41,6 +41,8 @@ mod kernel;
 mod metadata;
 mod object;
 #[cfg(feature = "alloc")]
+mod symbols;
+#[cfg(feature = "alloc")]
 mod yaml;
 
 pub use argument::{Access, AddressSpace, Argument, ValueKind};

@@ -4,8 +4,6 @@
 #[cfg_attr(not(feature = "c-zstd"), path = "zstd_rust.rs")]
 mod zstd_decoder;
 
-use alloc::vec::Vec;
-
 use zlib_rs::{Inflate, InflateFlush, Status};
 pub(crate) use zstd_decoder::ZstdDecoder;
 
@@ -13,6 +11,9 @@ use crate::buffer::Room;
 use crate::payload::max_inflated_size;
 use crate::zstd::{self, MAX_BLOCK_SIZE};
 use crate::{Buffer, Compression, Error, ErrorKind, Input, Payload};
+
+/// The longest start of a zstd frame that is streamed. Its window fits the decoders' default.
+const LONGEST_START: u64 = 32 << 20;
 
 /// Why a decoder stopped.
 pub(crate) enum Failure {
@@ -112,19 +113,11 @@ fn inflate_zstd(
     size: u64,
     buffer: &mut Buffer,
 ) -> Result<u64, Failure> {
-    const LARGEST_WINDOW: u64 = 1 << 30;
-    let mut blocks = len.div_ceil(MAX_BLOCK_SIZE).max(1);
-    // Blocks may be short, so it can take several tries. Past half, the whole is as cheap.
-    while blocks * MAX_BLOCK_SIZE <= (size / 2).min(LARGEST_WINDOW) {
-        // Whatever is wrong with the framing, decoding the whole reports it.
-        let start = zstd::Header::parse(stored).and_then(|header| first_blocks(&header, blocks));
-        let Ok(frame) = start else { break };
-        let output = reserve(&mut buffer.room, blocks * MAX_BLOCK_SIZE)?;
-        let written = buffer.zstd.decode(&frame, output)?;
-        if written >= len {
-            return Ok(written);
-        }
-        blocks *= 2;
+    // Streaming copies each byte once more, so for the greater part the whole is as cheap.
+    if len <= (size / 2).min(LONGEST_START)
+        && let Ok(header) = zstd::Header::parse(stored)
+    {
+        return inflate_zstd_start(&header, len, buffer);
     }
     match buffer.zstd.decode(stored.bytes(), reserve(&mut buffer.room, size)?)? {
         written if written == size => Ok(written),
@@ -132,31 +125,26 @@ fn inflate_zstd(
     }
 }
 
-impl zstd::Header<'_> {
-    /// Inflates the first block, which tells what the frame holds even if its size is unknown.
-    pub fn peek<'b>(&self, buffer: &'b mut Buffer) -> Result<Input<'b>, Error> {
-        let frame = first_blocks(self, 1)?;
-        let written = reserve(&mut buffer.room, MAX_BLOCK_SIZE)
-            .and_then(|output| buffer.zstd.decode(&frame, output))
-            .map_err(|failure| failure.at(self.input, Compression::Zstd, MAX_BLOCK_SIZE))?;
-        Ok(Input::from(&*buffer).take(written))
-    }
+/// Streams the frame's blocks under a header of our own. Given the original, a decoder would
+/// allocate its window, which for a bundle is the whole inflated size, to give a few bytes.
+fn inflate_zstd_start(
+    header: &zstd::Header<'_>,
+    len: u64,
+    buffer: &mut Buffer,
+) -> Result<u64, Failure> {
+    let window_log = (len + MAX_BLOCK_SIZE).next_power_of_two().ilog2() as u8;
+    let [a, b, c, d] = zstd::MAGIC;
+    let small_header = [a, b, c, d, 0, (window_log - 10) << 3];
+    buffer.zstd.decode_start(&small_header, header.body().bytes(), reserve(&mut buffer.room, len)?)
 }
 
-/// A frame of its own that holds the first `count` blocks of a frame.
-///
-/// A streaming decoder would allocate the original's window, which for a bundle is its whole
-/// inflated size, just to give the first few bytes.
-fn first_blocks(header: &zstd::Header<'_>, count: u64) -> Result<Vec<u8>, Error> {
-    let window_log = (count * MAX_BLOCK_SIZE).next_power_of_two().ilog2() as u8;
-    let mut frame = [&zstd::MAGIC[..], &[0, (window_log - 10) << 3]].concat();
-    let mut last_header = 0;
-    for block in header.blocks().take(count as usize) {
-        last_header = frame.len();
-        frame.extend_from_slice(block?.bytes());
+impl zstd::Header<'_> {
+    /// Inflates up to `len` bytes, which tell what the frame holds even if its size is unknown.
+    pub fn peek<'b>(&self, len: u16, buffer: &'b mut Buffer) -> Result<Input<'b>, Error> {
+        let written = inflate_zstd_start(self, len.into(), buffer)
+            .map_err(|failure| failure.at(self.input, Compression::Zstd, len.into()))?;
+        Ok(Input::from(&*buffer).take(written))
     }
-    frame[last_header] |= 1;
-    Ok(frame)
 }
 
 /// The sizes of a stream whose container does not state them.

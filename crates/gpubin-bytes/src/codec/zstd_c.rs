@@ -1,7 +1,7 @@
 //! zstd through the C library.
 
-use zstd_safe::DCtx;
 use zstd_safe::zstd_sys::ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall;
+use zstd_safe::{DCtx, ErrorCode, InBuffer, OutBuffer, ResetDirective};
 
 use super::Failure;
 
@@ -11,12 +11,31 @@ pub(crate) struct ZstdDecoder(Option<DCtx<'static>>);
 impl ZstdDecoder {
     /// Inflates a whole frame, and returns how many bytes that gave.
     pub(crate) fn decode(&mut self, frame: &[u8], output: &mut [u8]) -> Result<u64, Failure> {
-        match self.0.get_or_insert_with(DCtx::create).decompress(output, frame) {
-            Ok(written) => Ok(written as u64),
-            Err(code) if zstd_safe::is_error_kind(code, ZSTD_error_dstSize_tooSmall) => {
-                Err(Failure::WrongSize)
-            }
-            Err(code) => Err(Failure::Damaged(zstd_safe::get_error_name(code))),
-        }
+        Ok(self.0.get_or_insert_default().decompress(output, frame).map_err(failure)? as u64)
     }
+
+    /// Inflates until `output` is full or the frame ends, and returns how many bytes that gave.
+    pub(crate) fn decode_start(
+        &mut self,
+        header: &[u8],
+        blocks: &[u8],
+        output: &mut [u8],
+    ) -> Result<u64, Failure> {
+        let context = self.0.get_or_insert_default();
+        context.reset(ResetDirective::SessionOnly).map_err(failure)?;
+        let mut output = OutBuffer::around(output);
+        for input in [header, blocks] {
+            context
+                .decompress_stream(&mut output, &mut InBuffer::around(input))
+                .map_err(failure)?;
+        }
+        Ok(output.pos() as u64)
+    }
+}
+
+fn failure(code: ErrorCode) -> Failure {
+    if zstd_safe::is_error_kind(code, ZSTD_error_dstSize_tooSmall) {
+        return Failure::WrongSize;
+    }
+    Failure::Damaged(zstd_safe::get_error_name(code))
 }

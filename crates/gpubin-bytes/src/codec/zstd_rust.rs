@@ -2,8 +2,9 @@
 
 use alloc::boxed::Box;
 
-use ruzstd::decoding::FrameDecoder;
 use ruzstd::decoding::errors::FrameDecoderError;
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use ruzstd::io::Read;
 
 use super::Failure;
 
@@ -29,5 +30,25 @@ impl ZstdDecoder {
             }
             _ => Ok(written as u64),
         }
+    }
+
+    /// Inflates until `output` is full or the frame ends, and returns how many bytes that gave.
+    pub(crate) fn decode_start(
+        &mut self,
+        header: &[u8],
+        mut blocks: &[u8],
+        output: &mut [u8],
+    ) -> Result<u64, Failure> {
+        let decoder = self.0.get_or_insert_default();
+        decoder.set_max_window_size(USUAL_WINDOW);
+        decoder.reset(header).map_err(|_| Failure::Damaged("bad header"))?;
+        // The decoder holds back a window's worth of bytes until the frame ends.
+        while decoder.can_collect() < output.len() && !decoder.is_finished() {
+            let one_block = BlockDecodingStrategy::UptoBlocks(1);
+            decoder
+                .decode_blocks(&mut blocks, one_block)
+                .map_err(|_| Failure::Damaged("bad block"))?;
+        }
+        Ok(decoder.read(output).map_err(|_| Failure::Damaged("bad block"))? as u64)
     }
 }

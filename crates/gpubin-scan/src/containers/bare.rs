@@ -6,7 +6,7 @@ use elf_sections::{Header, Machine};
 use gpubin_bytes::{Buffer, Compression, Input, Measured, Payload, zstd};
 
 use super::search::{Expect, search};
-use super::{EmbeddedFormat, End, FileFormat, Origin, embedded_format};
+use super::{EmbeddedFormat, End, FileFormat, HEAD_SIZE, Origin, embedded_format};
 use crate::error::Fault;
 use crate::found::{Found, Leaf, Scratch};
 use crate::region::Region;
@@ -63,7 +63,7 @@ fn open_frame<'a>(
     found: &mut Found<'a>,
 ) -> Result<(), Fault> {
     let frame = region.input();
-    let start = match zstd::Header::parse(frame)?.peek(&mut scratch.buffer) {
+    let start = match zstd::Header::parse(frame)?.peek(HEAD_SIZE as u16, &mut scratch.buffer) {
         Err(_) if expect != Expect::Sequence => return Ok(()),
         start => start?,
     };
@@ -94,7 +94,7 @@ fn open_frame<'a>(
 
 /// Inflates more and more of an image until its target shows.
 fn identify_compressed(payload: Payload<'_>, buffer: &mut Buffer) -> Result<Leaf, Fault> {
-    let mut len = 256 << 10;
+    let mut len = 128 << 10;
     while len < payload.size() {
         if let Some(leaf) = images::identify_start(payload.prefix(len, buffer)?) {
             return Ok(leaf);
