@@ -82,6 +82,11 @@ impl<'a> SymbolTable<'a> {
         self.entries.len()
     }
 
+    /// The string table that holds the names.
+    pub fn names(&self) -> Input<'a> {
+        self.names
+    }
+
     /// Whether there are no symbols.
     pub fn is_empty(&self) -> bool {
         self.len() == 0

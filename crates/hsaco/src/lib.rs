@@ -40,6 +40,7 @@ mod error;
 mod kernel;
 mod metadata;
 mod object;
+mod read_ahead;
 #[cfg(feature = "alloc")]
 mod symbols;
 #[cfg(feature = "alloc")]

@@ -1,6 +1,7 @@
 use gpubin_bytes::msgpack::Reader;
 use gpubin_bytes::{ErrorKind, Input, UntilError};
 
+use crate::read_ahead::ReadAhead;
 use crate::{Argument, Error};
 
 const WHAT: &str = "metadata";
@@ -35,8 +36,11 @@ impl<'a> Metadata<'a> {
     /// `amdhsa.kernels`.
     pub fn kernels(&self) -> impl Iterator<Item = Result<KernelMetadata<'a>, Error>> + use<'a> {
         let mut list = List::in_map(self.reader(), "amdhsa.kernels");
+        let mut ahead = ReadAhead::new(self.0);
         UntilError::new(move || {
-            list.as_mut().map_err(|error| error.clone())?.next(KernelMetadata::read)
+            let list = list.as_mut().map_err(|error| error.clone())?;
+            ahead.of(list.reader.offset());
+            list.next(KernelMetadata::read)
         })
     }
 }

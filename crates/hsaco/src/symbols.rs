@@ -6,6 +6,7 @@ use elf_sections::{Elf, Symbol, SymbolTable, SymbolType};
 use gpubin_bytes::Input;
 use hashbrown::{HashMap, HashSet};
 
+use crate::read_ahead::ReadAhead;
 use crate::{Error, KernelDescriptor};
 
 /// `STT_AMDGPU_HSA_KERNEL`, which marks the kernels of version 2.
@@ -34,6 +35,7 @@ pub(crate) struct Symbols<'a> {
     /// The descriptors by address, each with the function that it points to. Compilers write the
     /// metadata in this order. Names run to kilobytes, so that saves reading most of the table's.
     in_order: Vec<Pair>,
+    names: ReadAhead<'a>,
     /// Built when a kernel is not where that order has it.
     by_name: Option<HashMap<&'a [u8], Pair>>,
 }
@@ -61,7 +63,9 @@ impl<'a> Symbols<'a> {
         }
         functions.sort_unstable_by_key(|function| (function.address, function.name_offset));
         descriptors.sort_unstable_by_key(|descriptor| descriptor.0);
-        let mut symbols = Self { elf: *elf, table, functions, in_order: Vec::new(), by_name: None };
+        let names = ReadAhead::new(table.names());
+        let mut symbols =
+            Self { elf: *elf, table, functions, names, in_order: Vec::new(), by_name: None };
         let mut taken = alloc::vec![0; symbols.functions.len()];
         let pair = |&(address, index): &(u64, u32)| {
             let raw: &KernelDescriptor = symbols.bytes_onwards(index).ok()?.1.record(0, "").ok()?;
@@ -85,9 +89,11 @@ impl<'a> Symbols<'a> {
     }
 
     /// The symbols of the kernel at `position` in the metadata, if they have this name.
-    pub(crate) fn at_position(&self, position: usize, name: &[u8]) -> Option<Pair> {
+    pub(crate) fn at_position(&mut self, position: usize, name: &[u8]) -> Option<Pair> {
         let pair = *self.in_order.get(position)?;
-        self.table.get(pair.code?).ok()?.is_named(name).then_some(pair)
+        let code = self.table.get(pair.code?).ok()?;
+        self.names.of(self.table.names().offset_of(code.name_offset().into()));
+        code.is_named(name).then_some(pair)
     }
 
     pub(crate) fn named(&mut self, name: &[u8]) -> Result<Pair, Error> {

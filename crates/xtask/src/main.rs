@@ -1,0 +1,51 @@
+//! Development tasks that need the vendors' tools on `PATH`. A missing tool is a failure.
+
+mod conformance;
+mod fixtures;
+mod oracle;
+mod peers;
+mod product;
+mod tool;
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Compile the fixtures again, and record what the vendors' tools say about them
+    Fixtures {
+        /// Keep the binaries, and only record
+        #[arg(long)]
+        record_only: bool,
+    },
+    /// Compare gpubin with the vendors' tools on files or folders
+    Conformance {
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+    },
+    /// Time gpubin beside the vendors' tools on files
+    Peers {
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        /// How many runs each median is taken from
+        #[arg(long, default_value_t = 5)]
+        runs: usize,
+    },
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Fixtures { record_only } => fixtures::run(record_only),
+        Task::Conformance { paths } => conformance::run(&paths),
+        Task::Peers { paths, runs } => peers::run(&paths, runs),
+    }
+}
+
+fn workspace_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .expect("crates/xtask has a grandparent")
+}
