@@ -82,6 +82,6 @@ impl FromStr for Sm {
             Some((major, minor)) if minor.len() == 1 => parse(major)? * 10 + parse(minor)?,
             _ => parse(digits)?,
         };
-        if number < 10 { Err(ParseSmError) } else { Ok(Self { number, suffix }) }
+        (10..10_000).contains(&number).then_some(Self { number, suffix }).ok_or(ParseSmError)
     }
 }

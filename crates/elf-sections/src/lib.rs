@@ -10,7 +10,7 @@
 //!     println!("{} {}", section.name()?.escape_ascii(), section.header().size);
 //! }
 //! let symbols = elf.symbols()?;
-//! assert_eq!(symbols.iter().filter(|symbol| symbol.kind() == SymbolType::FUNC).count(), 3);
+//! assert_eq!(symbols.iter().filter(|symbol| symbol.kind() == SymbolType::FUNC).count(), 4);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -108,10 +108,10 @@ impl<'a> BinaryEntry<'a> {
         )?)
     }
 
-    /// Its strings, as keys and values.
+    /// Its strings, each as a key and a value.
     pub fn strings(
         &self,
-    ) -> Result<impl Iterator<Item = Result<(&'a [u8], &'a [u8]), Error>> + use<'a>, Error> {
+    ) -> Result<impl Iterator<Item = Result<[&'a [u8]; 2], Error>> + use<'a>, Error> {
         let input = self.binary.input;
         let (at, count) = (self.raw.strings_offset.get(), self.raw.string_count.get());
         limits::check(count, limits::MAX_BUNDLE_ENTRIES, "string count", input.offset())?;
@@ -123,14 +123,14 @@ impl<'a> BinaryEntry<'a> {
                 Some(size) => input.slice(pair[1].get(), size.get(), "string value")?.bytes(),
                 None => input.c_str(pair[1].get(), "string value")?,
             };
-            Ok((input.c_str(pair[0].get(), "string key")?, value))
+            Ok([input.c_str(pair[0].get(), "string key")?, value])
         }))
     }
 
     /// The value of a string. The usual keys are `triple` and `arch`.
     pub fn string(&self, key: &str) -> Result<Option<&'a [u8]>, Error> {
         for pair in self.strings()? {
-            let (name, value) = pair?;
+            let [name, value] = pair?;
             if name == key.as_bytes() {
                 return Ok(Some(value));
             }

@@ -12,7 +12,9 @@ pub struct CompressedBundle<'a> {
     input: Input<'a>,
     version: u16,
     hash: Hash,
-    payload: Payload<'a>,
+    stream: Input<'a>,
+    compression: Compression,
+    inflated_size: u64,
 }
 
 impl<'a> CompressedBundle<'a> {
@@ -57,8 +59,8 @@ impl<'a> CompressedBundle<'a> {
             None => stream_at + stream_length(input.skip(stream_at), compression, inflated)?,
         };
         let input = input.slice(0, total, "compressed bundle")?;
-        let payload = Payload::compressed(input.skip(stream_at), compression, inflated)?;
-        Ok(Self { input, version, hash: Hash(hash), payload })
+        let (stream, hash) = (input.skip(stream_at), Hash(hash));
+        Ok(Self { input, version, hash, stream, compression, inflated_size: inflated })
     }
 
     /// Its bytes, from the magic to its end.
@@ -77,8 +79,16 @@ impl<'a> CompressedBundle<'a> {
     }
 
     /// The plain bundle, still compressed.
-    pub fn payload(&self) -> Payload<'a> {
-        self.payload
+    ///
+    /// # Errors
+    ///
+    /// If the stream's framing is damaged, or its inflated size is impossible or past the limits.
+    pub fn payload(&self) -> Result<Payload<'a>, Error> {
+        let stream = match self.compression {
+            Compression::Zstd => zstd::Header::parse(self.stream)?.frame()?,
+            _ => self.stream,
+        };
+        Ok(Payload::compressed(stream, self.compression, self.inflated_size)?)
     }
 
     /// Inflates the whole bundle. Offsets in it count inflated bytes.
@@ -87,7 +97,7 @@ impl<'a> CompressedBundle<'a> {
     where
         'a: 'b,
     {
-        Bundle::parse(self.payload.bytes(buffer)?)
+        Bundle::parse(self.payload()?.bytes(buffer)?)
     }
 
     /// Inflates just enough to read the table. The entries give their ids and ranges, but a
@@ -102,11 +112,11 @@ impl<'a> CompressedBundle<'a> {
         const USUAL: u64 = 2 * 4096;
         const LARGEST: u64 = USUAL + MAX_BUNDLE_ENTRIES * (24 + MAX_ENTRY_ID_LENGTH);
 
-        let size = self.payload.size();
-        let start = self.payload.prefix(USUAL, buffer)?;
+        let (payload, size) = (self.payload()?, self.inflated_size);
+        let start = payload.prefix(USUAL, buffer)?;
         let inflated = match Bundle::parse_start(start, size) {
             Ok(_) => start.len(),
-            Err(_) => self.payload.prefix(LARGEST, buffer)?.len(),
+            Err(_) => payload.prefix(LARGEST, buffer)?.len(),
         };
         Bundle::parse_start(Input::from(&*buffer).take(inflated), size)
     }

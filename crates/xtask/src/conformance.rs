@@ -146,7 +146,7 @@ fn check_in_place(image: &Image, extracted: &[u8], scratch: &Path) -> Result<()>
     let stored = &file[offset..offset + image.stored_size];
     let (expected, is_whole) = match image.compression.as_deref() {
         None | Some("opaque") => (stored.to_vec(), true),
-        Some("zstd") => (tool::unzstd(stored, scratch)?, false),
+        Some("zstd") => (tool::inflate(stored, scratch)?, false),
         // There is no reference program for the others, so `cuobjdump` gets the whole fatbin.
         Some(_) => {
             let start = memchr::memmem::rfind(&file[..offset], b"\x50\xed\x55\xba\x01")

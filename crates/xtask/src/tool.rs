@@ -25,11 +25,16 @@ pub(crate) fn text(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes(command)?).into_owned())
 }
 
-/// Inflates one zstd frame with the reference program.
-pub(crate) fn unzstd(frame: &[u8], scratch: &Path) -> Result<Vec<u8>> {
+/// Inflates a zstd frame or a zlib stream with the reference implementation.
+pub(crate) fn inflate(frame: &[u8], scratch: &Path) -> Result<Vec<u8>> {
     let file = tempfile::NamedTempFile::new_in(scratch)?;
     std::fs::write(&file, frame)?;
-    bytes(command("zstd", &["-dcq", "--memory=2048MB"]).arg(file.path()))
+    const ZLIB: &str = "import sys, zlib; sys.stdout.buffer.write(zlib.decompress(open(sys.argv[1], 'rb').read()))";
+    let mut command = match frame.starts_with(&gpubin_bytes::zstd::MAGIC) {
+        true => command("zstd", &["-dcq", "--memory=2048MB"]),
+        false => command("python3", &["-c", ZLIB]),
+    };
+    bytes(command.arg(file.path()))
 }
 
 /// The regular files at or under `path`, sorted.

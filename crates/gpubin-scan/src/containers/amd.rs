@@ -29,19 +29,43 @@ pub(super) const BUNDLE: EmbeddedFormat = EmbeddedFormat {
         let header = input.record::<offload_bundle::raw::BundleHeader>(0, "bundle header");
         header.is_ok_and(|it| (1..=limits::MAX_BUNDLE_ENTRIES).contains(&it.entry_count.get()))
     },
-    open: |region, _, scratch, found| {
-        let bundle = Bundle::parse(region.input())?;
-        found.container();
-        let mut is_whole = true;
-        for entry in bundle.entries() {
-            let payload = entry.payload().map_err(Fault::from);
-            let result =
-                payload.and_then(|bytes| raw_entry(region, entry.id(), bytes, scratch, found));
-            is_whole &= found.check(region, result).is_some();
-        }
-        Ok(if is_whole { End::At(bundle.size()) } else { End::Lost(bundle.size()) })
-    },
+    open: open_plain,
 };
+
+fn open_plain<'a>(
+    region: &Region<'a>,
+    _: Expect,
+    scratch: &mut Scratch,
+    found: &mut Found<'a>,
+) -> Result<End, Fault> {
+    let bundle = Bundle::parse(region.input())?;
+    found.container();
+    let (mut end, mut is_whole) = (bundle.size(), true);
+    for entry in bundle.entries() {
+        let Some(mut bytes) = found.check(region, entry.payload()) else {
+            is_whole = false;
+            continue;
+        };
+        // The last entry's size is the bundle's end, so one that is too large hides what follows.
+        if entry.range()?.end == end
+            && let Some(size) = size_before_container(bytes)
+        {
+            found.error(region, bytes.invalid(0, "the size of the last entry", bytes.len()));
+            (end, bytes) = (end - (bytes.len() - size), bytes.take(size));
+        }
+        let result = raw_entry(region, entry.id(), bytes, scratch, found);
+        found.check(region, result);
+    }
+    Ok(if is_whole { End::At(end) } else { End::Lost(end) })
+}
+
+/// The size of the code object in `bytes`, if a container follows it there.
+fn size_before_container(bytes: Input<'_>) -> Option<u64> {
+    let size = hsaco::CodeObject::parse(bytes).ok()?.size().ok()?;
+    embedded_format(bytes.skip(size).skip_zeros().bytes())
+        .filter(|it| it.is_container)
+        .and(Some(size))
+}
 
 pub(super) const COMPRESSED_BUNDLE: EmbeddedFormat = EmbeddedFormat {
     magic: CompressedBundle::MAGIC,
@@ -57,13 +81,33 @@ fn open_compressed<'a>(
     found: &mut Found<'a>,
 ) -> Result<End, Fault> {
     let compressed = CompressedBundle::parse(region.input())?;
-    let stream = compressed.payload();
-    let inside = region.inside_stream(stream.stored().offset());
     found.container();
+    let (whole, payload) = (compressed.input(), compressed.payload());
+    let mut end = whole.len();
+    if let Ok(stored) = payload.as_ref().map(|payload| payload.stored()) {
+        let stream_end = stored.offset() - whole.offset() + stored.len();
+        if !whole.skip(stream_end).skip_zeros().is_empty() {
+            found.error(region, whole.invalid(8, "compressed bundle size", end));
+            end = stream_end;
+        }
+    }
+    let result = add_compressed(region, &compressed, scratch, found);
+    found.check(region, result);
+    Ok(End::At(end))
+}
+
+fn add_compressed<'a>(
+    region: &Region<'a>,
+    compressed: &CompressedBundle<'_>,
+    scratch: &mut Scratch,
+    found: &mut Found<'a>,
+) -> Result<(), Fault> {
+    let stream = compressed.payload()?;
+    let inside = region.inside_stream(stream.stored().offset());
     // An error of the stream has an offset in the file, and one of the table an offset in the stream.
     stream.prefix(1, &mut scratch.buffer)?;
     let Some(table) = found.check(&inside, compressed.table(&mut scratch.buffer)) else {
-        return Ok(End::At(compressed.input().len()));
+        return Ok(());
     };
     let mut entries = Vec::new();
     for entry in table.entries().filter(|entry| !entry.id().is_host()) {
@@ -90,7 +134,7 @@ fn open_compressed<'a>(
         }
         found.image(region, payload, leaf);
     }
-    Ok(End::At(compressed.input().len()))
+    Ok(())
 }
 
 pub(super) const OFFLOAD_BINARY: EmbeddedFormat = EmbeddedFormat {

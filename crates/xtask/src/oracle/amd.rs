@@ -17,12 +17,16 @@ pub(crate) fn has_compressed(section: &[u8]) -> bool {
     !compressed_frames(section).is_empty()
 }
 
-/// The zstd frames of the compressed bundles in `section`, and where each bundle starts.
+/// The streams of the compressed bundles in `section`, and where each bundle starts.
 pub(crate) fn compressed_frames(section: &[u8]) -> Vec<(usize, &[u8])> {
     let frame = |at: usize| {
         let (header, total) = match section.get(at + 4..at + 16)? {
-            [2, 0, 1, 0, total @ ..] => (24, u32::from_le_bytes(*total.first_chunk()?) as usize),
-            [3, 0, 1, 0, total @ ..] => (32, u64::from_le_bytes(*total.first_chunk()?) as usize),
+            [2, 0, 0..=1, 0, total @ ..] => {
+                (24, u32::from_le_bytes(*total.first_chunk()?) as usize)
+            }
+            [3, 0, 0..=1, 0, total @ ..] => {
+                (32, u64::from_le_bytes(*total.first_chunk()?) as usize)
+            }
             _ => return None,
         };
         Some((at, section.get(at + header..at.checked_add(total)?)?))
@@ -56,7 +60,7 @@ pub(super) fn bundles(section: &[u8], folder: &Path) -> Result<Vec<Extracted>> {
         let folder = tempfile::tempdir_in(folder)?.keep();
         let (bundle, host) = (folder.join("bundle"), folder.join("host.o"));
         match frame {
-            Some(frame) => fs::write(&bundle, tool::unzstd(frame, &folder)?)?,
+            Some(frame) => fs::write(&bundle, tool::inflate(frame, &folder)?)?,
             None => fs::write(
                 &bundle,
                 &section[at..starts.get(index + 1).map_or(section.len(), |it| it.0)],

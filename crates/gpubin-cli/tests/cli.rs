@@ -1,0 +1,460 @@
+//! The command, run as a user runs it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
+
+use gpubin_testkit::{build, fixture, fixtures, patched, position};
+use serde_json::{Value, json};
+use snapbox::cmd::{Command, cargo_bin};
+use snapbox::str;
+
+fn gpubin(args: &str) -> Command {
+    Command::new(cargo_bin!("gpubin")).current_dir(fixtures()).args(args.split_whitespace())
+}
+
+fn records(command: Command) -> Vec<Value> {
+    let output = command.arg("--json").assert().success().get_output().stdout.clone();
+    output
+        .split_inclusive(|&byte| byte == b'\n')
+        .map(|line| serde_json::from_slice(line).unwrap())
+        .collect()
+}
+
+fn column(command: Command, key: &str) -> Value {
+    records(command).iter().map(|record| record[key].clone()).collect()
+}
+
+fn names_in(folder: &Path) -> BTreeSet<String> {
+    fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+#[test]
+fn ls_sums_up_by_target() {
+    gpubin("ls sample.whl").assert().success().stdout_eq(str![[r#"
+TARGET         FORMAT  IMAGES      SIZE    STORED
+gfx90a:xnack-  hsaco        2  13.70 kB   9.78 kB
+gfx1100        hsaco        2  12.08 kB   8.78 kB
+sm_86          cubin        1  10.78 kB  10.78 kB
+sm_90          cubin        1  11.44 kB  11.44 kB
+compute_90     ptx          1   8.46 kB   1.50 kB
+
+IMAGES      SIZE    STORED  FILE
+     3  30.68 kB  23.71 kB  sample/libsample_cuda.so
+     4  25.78 kB  18.56 kB  sample/libsample_rocm.so
+
+7 images, 56.45 kB (42.28 kB stored), in 2 files
+
+"#]]);
+}
+
+#[test]
+fn ls_all_lists_each_image() {
+    gpubin("ls --all amd/mixed.a").assert().success().stdout_eq(str![[r#"
+amd/mixed.a: plain.o
+ID  TARGET         FORMAT  SIZE  OFFSET  SECTION
+ 0  gfx1100        hsaco   8320  0x21d4  .hip_fatbin
+ 1  gfx90a:xnack-  hsaco   9232  0x51d4  .hip_fatbin
+
+amd/mixed.a: compressed.o
+ID  TARGET         FORMAT  SIZE  STORED  CODEC  SECTION
+ 2  gfx1100        hsaco   3760     462  zstd   .hip_fatbin
+ 3  gfx90a:xnack-  hsaco   4464     548  zstd   .hip_fatbin
+
+"#]]);
+}
+
+#[test]
+fn kernels_are_demangled() {
+    gpubin("kernels sample.whl -t h100,mi250").assert().success().stdout_eq(str![[r#"
+sample.whl: sample/libsample_cuda.so
+ID  TARGET  REGS  SHARED  SCRATCH  SPILLS  CODE  KERNEL
+ 1  sm_90     64       0       56     26i  3072  demo::crowded(float volatile*)
+ 1  sm_90     12    3072        0       0   512  demo::reverse<double, 256>(double*)
+ 1  sm_90     10       0        0       0   768  saxpy
+
+sample.whl: sample/libsample_rocm.so
+ID  TARGET         REGS  SGPR  SHARED  SCRATCH  SPILLS  CODE  KERNEL
+ 4  gfx90a:xnack-     3     8       0        0       0    84  saxpy
+ 4  gfx90a:xnack-     0     0       0        0       0     0  unreachable
+ 4  gfx90a:xnack-     4     6    2048        0       0    68  demo::reverse<double, 256>(double*)
+ 4  gfx90a:xnack-    24    14       0       44      10  1016  demo::crowded(float volatile*)
+ 6  gfx90a:xnack-     2     6       0        0       0    44  negate
+
+8 kernels, 2 with spills
+i: a cubin counts no spills, so its annotations of spill and refill instructions are counted
+
+"#]]);
+}
+
+#[test]
+fn spills_come_worst_first_with_their_evidence() {
+    gpubin("kernels --spills nvidia/sm_50.cubin nvidia/sm_86.cubin amd/plain.o")
+        .assert()
+        .success()
+        .stdout_eq(str![[r#"
+FILE         ID  TARGET         REGS  SGPR  SHARED  SCRATCH  SPILLS  CODE  KERNEL
+sm_86.cubin   0  sm_86            64     -       0       56     26i  3072  demo::crowded(float volatile*)
+plain.o       0  gfx1100          12     2       0       92      22  1248  demo::crowded(float volatile*)
+plain.o       1  gfx90a:xnack-    24    14       0       44      10  1016  demo::crowded(float volatile*)
+sm_50.cubin   0  sm_50            64     -       0       48   maybe  1920  demo::crowded(float volatile*)
+
+TARGET         SPILLING  KERNELS
+gfx90a:xnack-         1        4
+gfx1100               1        4
+sm_50                 1        3
+sm_86                 1        3
+
+14 kernels, 4 with spills
+i: a cubin counts no spills, so its annotations of spill and refill instructions are counted
+maybe: cubins from before CUDA 12.6 record no spills, so a stack is taken as a sign; local arrays need one too
+
+"#]]);
+}
+
+#[test]
+fn info_shows_arguments_and_attributes() {
+    gpubin("info nvidia/sm_35.cubin amd/gfx1100.hsaco --kernel swap|saxpy")
+        .assert()
+        .success()
+        .stdout_eq(str![[r#"
+image 0: sm_35 cubin
+  path: nvidia/sm_35.cubin
+  vendor: nvidia
+  offset: 0x0
+  size: 2776
+  stored_size: 2776
+  abi: 7
+  type: EXEC
+  flags: 0x230123
+  address_bits: 32
+  virtual_target: compute_35
+  toolkit: 11.8
+
+  kernel swap
+    name: swap
+    code_size: 128
+    registers: 5
+    shared_bytes: 512
+    scratch_bytes: 0
+    param_bytes: 24
+    linkage: GLOBAL
+    barriers: 3
+    frame_bytes: 0
+    local_bytes: 0
+    constant_bank_bytes: 344
+    parameter_base: 0x140
+    arguments:
+      ordinal  offset  size
+            0       0     4
+            1       8    16
+    attributes:
+      name                    value
+      CUDA_API_VERSION        118
+      PARAM_CBANK             {base: 0x140, size: 24}
+      CBANK_PARAM_SIZE        24
+      MAXREG_COUNT            255
+      S2RCTAID_INSTR_OFFSETS  [0x18]
+      EXIT_INSTR_OFFSETS      [0x58]
+      CTAIDZ_USED             true
+      REQNTID                 [64, 2, 1]
+
+image 0: gfx1100 hsaco
+  path: amd/gfx1100.hsaco
+  vendor: amd
+  offset: 0x0
+  size: 8320
+  stored_size: 8320
+  code_object_version: 6
+  type: DYN
+  flags: 0x41
+
+  kernel saxpy
+    name: saxpy
+    code_size: 88
+    registers: 3
+    scalar_registers: 10
+    shared_bytes: 0
+    scratch_bytes: 0
+    spills: 0
+    scalar_spills: 0
+    param_bytes: 28
+    arguments:
+      offset  size  kind           address_space
+           0     4  by_value
+           8     8  global_buffer  global
+          16     8  global_buffer  global
+          24     4  by_value
+    metadata:
+      group_segment_fixed_size: 0
+      kernarg_segment_align: 8
+      kernarg_segment_size: 28
+      max_flat_workgroup_size: 1024
+      private_segment_fixed_size: 0
+      sgpr_count: 10
+      sgpr_spill_count: 0
+      symbol: saxpy.kd
+      uniform_work_group_size: 1
+      uses_dynamic_stack: false
+      vgpr_count: 3
+      vgpr_spill_count: 0
+      wavefront_size: 32
+      workgroup_processor_mode: 1
+    descriptor:
+      entry_offset: 4416
+      rsrc1: 0xe0af0000
+      rsrc2: 0x9e
+      rsrc3: 0x10
+      properties: 0x408
+      enabled: [KERNARG_SEGMENT_PTR, WAVEFRONT_SIZE32]
+      allocated_vgprs: 8
+      user_sgprs: 15
+
+
+"#]]);
+}
+
+#[test]
+fn json_has_the_documented_keys_and_null_for_what_is_not_recorded() {
+    let at = position(&fixture("nvidia/raw.fatbin"), b"\x7fELF");
+    let size = fixture("nvidia/sm_86.cubin").len();
+    let image = json!({
+        "path": "nvidia/raw.fatbin", "member": null, "id": 0, "vendor": "nvidia", "format": "cubin", "target": "sm_86",
+        "section": null, "container": 0, "offset": at, "size": size, "stored_size": size, "compression": null,
+        "label": "kernels.cu", "options": null,
+    });
+    assert_eq!(records(gpubin("ls nvidia/raw.fatbin"))[0], image);
+    let kernel = json!({
+        "path": "nvidia/sm_35.cubin", "member": null, "id": 0, "vendor": "nvidia", "target": "sm_35", "name": "swap",
+        "code_size": 128, "registers": 5, "scalar_registers": null, "accum_registers": null, "shared_bytes": 512,
+        "scratch_bytes": 0, "spills": null, "scalar_spills": null, "param_bytes": 24, "occupancy": null,
+        "spill_instructions": null, "spill_evidence": null,
+    });
+    assert_eq!(records(gpubin("kernels nvidia/sm_35.cubin -k swap")), [kernel]);
+    let info = &records(gpubin("info amd/v4.hsaco -k saxpy"))[0];
+    assert_eq!(
+        (&info["code_object_version"], &info["kernels"][0]["arguments"][1]["offset"]),
+        (&json!(4), &json!(8))
+    );
+}
+
+#[test]
+fn csv_holds_what_json_does() {
+    for command in ["ls sample.whl", "kernels sample.whl --demangle --sort registers"] {
+        let csv = gpubin(command).arg("--csv").assert().success().get_output().stdout.clone();
+        let mut reader = csv::Reader::from_reader(&csv[..]);
+        let (keys, rows) =
+            (reader.headers().unwrap().clone(), reader.records().collect::<Vec<_>>());
+        let records = records(gpubin(command));
+        assert_eq!(
+            (rows.len(), keys.len()),
+            (records.len(), records[0].as_object().unwrap().len())
+        );
+        for (row, record) in rows.into_iter().zip(records) {
+            for (key, cell) in keys.iter().zip(&row.unwrap()) {
+                let expected = match &record[key] {
+                    Value::Null => String::new(),
+                    value => value.as_str().map_or(value.to_string(), Into::into),
+                };
+                assert_eq!(cell, expected);
+            }
+        }
+    }
+}
+
+#[test]
+fn filters_combine() {
+    assert_eq!(column(gpubin("ls sample.whl -t GFX90A -t 8.6"), "id"), json!([0, 4, 6]));
+    assert_eq!(column(gpubin("ls sample.whl --image 1,5 --section .hip_fatbin"), "id"), json!([5]));
+    assert_eq!(column(gpubin("ls sample.whl --kernel ^negate$"), "id"), json!([5, 6]));
+    for pattern in ["demo::reverse<double", "^_ZN4demo7reverse"] {
+        assert_eq!(
+            column(gpubin("kernels nvidia/sm_86.cubin -k").arg(pattern), "shared_bytes"),
+            json!([2048])
+        );
+    }
+    assert_eq!(
+        column(gpubin("kernels nvidia/sm_86.cubin --sort registers"), "registers"),
+        json!([64, 12, 9])
+    );
+}
+
+#[test]
+fn the_status_tells_no_from_an_error() {
+    gpubin("ls ../crates/gpubin/src")
+        .assert()
+        .code(1)
+        .stderr_eq("gpubin: note: no GPU code in ../crates/gpubin/src\n")
+        .stdout_eq("");
+    gpubin("ls amd/mixed.so -t h100")
+        .assert()
+        .code(1)
+        .stderr_eq("[..]there is code for gfx90a:xnack-, gfx1100\n");
+    gpubin("kernels amd/v3.hsaco --spills")
+        .assert()
+        .code(1)
+        .stderr_eq("[..]no kernels that spill[..]\n");
+    gpubin("ls amd/mixed.debug")
+        .assert()
+        .code(1)
+        .stderr_eq("[..]the device code is in another file[..]\n...\n");
+    gpubin("ls amd/mixed.so -t h101").assert().code(2);
+    let output = gpubin("ls --json missing amd/v3.hsaco")
+        .assert()
+        .code(2)
+        .stderr_eq("gpubin: error: missing: [..]\n");
+    output.stdout_eq("[..]gfx906[..]\n");
+}
+
+#[test]
+fn standard_input_is_read() {
+    assert_eq!(
+        column(gpubin("ls -").stdin(fixture("amd/mixed.so")), "container"),
+        json!([0, 0, 1, 1])
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let mut command = std::process::Command::new(cargo_bin!("gpubin"));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = command
+        .arg("info")
+        .arg(fixtures().join("nvidia"))
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
+    assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+}
+
+#[test]
+fn extract_writes_each_image_and_keeps_namesakes_apart() {
+    let work = tempfile::tempdir().unwrap();
+    for (folder, name) in
+        [("a", "nvidia/sm_86.cubin"), ("b", "nvidia/sm_86.cubin"), ("c", "amd/v4.hsaco")]
+    {
+        fs::create_dir(work.path().join(folder)).unwrap();
+        fs::write(work.path().join(folder).join("lib x.so"), fixture(name)).unwrap();
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("lib x.so", work.path().join("a/link.so")).unwrap();
+    // The second run replaces the files of the first.
+    for _ in 0..2 {
+        let files = column(gpubin("extract a b c -o new/out").current_dir(&work), "file");
+        let last = work.path().join(files[2].as_str().unwrap());
+        assert_eq!(fs::read(last).unwrap(), fixture("amd/v4.hsaco"));
+        let names = [
+            "lib_x.so.0.sm_86.cubin",
+            "lib_x.so~2.0.sm_86.cubin",
+            "lib_x.so~3.0.gfx90a_xnack+.hsaco",
+        ];
+        assert_eq!(names_in(&work.path().join("new/out")), names.map(String::from).into());
+    }
+    gpubin("extract a -o")
+        .arg("c/lib x.so/out")
+        .current_dir(&work)
+        .assert()
+        .code(2)
+        .stderr_eq("[..]cannot write c/lib x.so/out: [..]\n");
+}
+
+#[test]
+fn extract_code_writes_a_kernels_instructions() {
+    let out = tempfile::tempdir().unwrap();
+    let files = column(gpubin("extract amd/v2.hsaco --code -k idle -o").arg(out.path()), "file");
+    assert_eq!(names_in(out.path()).len(), 1);
+    // One `s_endpgm`.
+    assert_eq!(fs::read(files[0].as_str().unwrap()).unwrap(), [0, 0, 0x81, 0xbf]);
+}
+
+#[test]
+fn extract_takes_the_uris_of_rocms_tools() {
+    let (work, object) = (tempfile::tempdir().unwrap(), fixture("amd/v3.hsaco"));
+    fs::write(work.path().join("my lib.so"), [&[1; 512], &object[..], b"more"].concat()).unwrap();
+    let size = object.len();
+    let extract = |range: String| {
+        gpubin("extract -o out").arg(format!("file://my%20lib.so{range}")).current_dir(&work)
+    };
+    for range in [
+        format!("#offset=512&size={size}"),
+        format!("?offset=0x200&size={size:#x}\r"),
+        format!("#offset=01000&size={size}"),
+    ] {
+        let file = format!("out/my_lib.so-offset512-size{size}.co");
+        assert_eq!(
+            Path::new(column(extract(range), "file")[0].as_str().unwrap()),
+            Path::new(&file)
+        );
+        assert_eq!(fs::read(work.path().join(file)).unwrap(), object);
+    }
+    extract("#offset=512&size=99999".into())
+        .assert()
+        .code(2)
+        .stderr_eq("[..]range needs 99999 bytes[..]\n");
+    extract("#offset=x".into()).assert().code(2).stderr_eq("[..]must be numbers\n");
+    gpubin("ls memory://1#offset=0&size=1")
+        .assert()
+        .code(2)
+        .stderr_eq("[..]only file:// can be read\n");
+}
+
+#[test]
+fn verify_finds_damage_that_only_the_hash_shows() {
+    let plain = fixture("amd/plain.hipfb");
+    let file = build::compressed_bundle(3, 1, plain.len() as u64, &build::zstd_stored(&plain, 999));
+    gpubin("kernels -").stdin(file.clone()).assert().success();
+    gpubin("kernels - --verify")
+        .stdin(file)
+        .assert()
+        .code(2)
+        .stderr_eq("[..]do not match the hash[..]\n");
+    gpubin("kernels amd/v3.ccob --verify").assert().success();
+}
+
+#[test]
+fn names_from_a_file_stay_text() {
+    let cubin = fixture("nvidia/sm_35.cubin");
+    let mut hostile = cubin.clone();
+    for at in (0..cubin.len()).filter(|&at| cubin[at..].starts_with(b"swap")) {
+        hostile = patched(&hostile, at, b"=\x1b\xc2\x9b");
+    }
+    let bundle = build::bundle(&[("hip-amdgcn-amd-amdhsa--../../\x1b[2J", b"junk")]);
+    let wheel = build::zip(&[("@x/\x07../../e\x1b.so", &hostile), ("b\x1b", &bundle)], true);
+    let work = tempfile::tempdir().unwrap();
+    for args in [
+        "ls",
+        "ls --all",
+        "kernels",
+        "kernels --sort name",
+        "info",
+        "extract --code -o a/out",
+        "extract -o a/out",
+    ] {
+        for format in [None, Some("--json"), Some("--csv")] {
+            let output = gpubin(args)
+                .args(format)
+                .arg("-")
+                .stdin(wheel.clone())
+                .current_dir(&work)
+                .output()
+                .unwrap();
+            let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            assert!(
+                text.len() > 40 && !text.contains(|it: char| it.is_control() && it != '\n'),
+                "{args}: {text:?}"
+            );
+            assert!(
+                format != Some("--csv")
+                    || ![",=", ",\"=", ",@", ",\"@"].iter().any(|it| text.contains(it)),
+                "{text}"
+            );
+        }
+    }
+    assert_eq!((names_in(work.path()).len(), names_in(&work.path().join("a")).len()), (1, 1));
+    assert_eq!(names_in(&work.path().join("a/out")).len(), 4);
+    let name = column(gpubin("kernels - -k =").stdin(hostile), "name");
+    assert_eq!(name, json!(["=\u{1b}\u{9b}"]));
+}

@@ -1,0 +1,10 @@
+//! Fails to compile, with E0152, if any format crate or dependency of one links `std`.
+
+#![no_std]
+
+pub use gpubin::{cubin, elf_sections, gfx_target, hsaco, offload_bundle};
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    loop {}
+}
