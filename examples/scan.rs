@@ -25,7 +25,8 @@ fn main() -> std::process::ExitCode {
                     // One damaged image need not hide the others.
                     Err(error) => {
                         damaged += u32::from(!error.is_notice());
-                        Ok(eprintln!("{}", error.to_string().escape_debug()))
+                        eprintln!("{}", error.to_string().escape_debug());
+                        Ok(())
                     }
                 };
                 written.map_or_else(ControlFlow::Break, ControlFlow::Continue)

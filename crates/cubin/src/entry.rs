@@ -199,6 +199,10 @@ impl<'a> Members<'a> {
         Ok(Self { group: Some(group.payload()?), table, remaining: raw.count.get() })
     }
 
+    pub(crate) fn is_done(&self) -> bool {
+        self.remaining == 0
+    }
+
     pub(crate) fn next(&mut self) -> Result<Option<Entry<'a>>, Error> {
         let (Some(group), 1..) = (self.group, self.remaining) else { return Ok(None) };
         let raw = self.table.record(0, "member header")?;

@@ -57,13 +57,13 @@ impl<'a> Fatbin<'a> {
         let mut count = 0;
         UntilError::new(move || {
             loop {
+                if rest.is_empty() && members.is_done() {
+                    return Ok(None);
+                }
                 count += 1;
                 limits::check(count, limits::MAX_ENTRIES, "fatbin entry count", rest.offset())?;
                 if let Some(member) = members.next()? {
                     return Ok(Some(member));
-                }
-                if rest.is_empty() {
-                    return Ok(None);
                 }
                 let (entry, size) = Entry::parse(rest)?;
                 rest = rest.skip(size);

@@ -2,7 +2,7 @@ use elf_sections::{
     Binding, Class, Elf, Header, Machine, SectionType, Symbol, SymbolTable, SymbolType,
 };
 use gpubin_bytes::Input;
-use zerocopy::little_endian::{U16, U32};
+use zerocopy::little_endian::U16;
 
 use crate::toolkit::{NOTE_CUDA, NOTE_OWNER, NOTE_TOOL};
 use crate::{Attribute, CompatCode, Data, Error, ErrorKind, Sm, Suffix, Tool, attribute};
@@ -98,9 +98,9 @@ impl<'a> Cubin<'a> {
         // CUDA 13 has it in its own note; CUDA 12 starts the tool's note with it.
         for (kind, at) in [(NOTE_CUDA, 4), (NOTE_TOOL, 0)] {
             if let Some(note) = self.notes(kind).next()
-                && let version @ 100.. = note?.record::<U32>(at, "CUDA note")?.get()
+                && let version @ 100.. = note?.record::<U16>(at, "CUDA note")?.get()
             {
-                return Ok(Some(version));
+                return Ok(Some(version.into()));
             }
         }
         Ok(None)

@@ -21,8 +21,11 @@ pub const MAX_BUNDLE_ENTRIES: u64 = 1024;
 /// The longest id of a bundle entry, in bytes.
 pub const MAX_ENTRY_ID_LENGTH: u64 = 1024;
 
-/// The most entries in one fatbin, offload binary or kpack archive.
-pub const MAX_ENTRIES: u64 = 1 << 20;
+/// The most entries in one fatbin or offload binary. Real ones have a few dozen.
+pub const MAX_ENTRIES: u64 = 1 << 16;
+
+/// The most code objects in one kpack archive, which serves many libraries.
+pub const MAX_KPACK_ENTRIES: u64 = 1 << 20;
 
 /// How deep metadata may nest.
 pub const MAX_METADATA_DEPTH: u64 = 64;

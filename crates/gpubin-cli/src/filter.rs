@@ -1,6 +1,6 @@
 //! Which images and kernels the user asked for.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use gpubin::Image;
 use hashbrown::HashMap;
@@ -31,7 +31,7 @@ pub(crate) struct Names {
 }
 
 struct Known {
-    demangled: Option<String>,
+    demangled: Arc<str>,
     is_wanted: bool,
 }
 
@@ -45,12 +45,9 @@ impl Names {
         self.patterns.is_empty() || self.look_up(name).is_wanted
     }
 
-    /// The name for a person to read.
-    pub(crate) fn demangled<'a>(&'a mut self, name: &'a [u8]) -> Cow<'a, str> {
-        self.look_up(name)
-            .demangled
-            .as_deref()
-            .map_or_else(|| String::from_utf8_lossy(name), Cow::from)
+    /// The name for a person to read. It is shared, since a listing has it once for each target.
+    pub(crate) fn demangled(&mut self, name: &[u8]) -> &Arc<str> {
+        &self.look_up(name).demangled
     }
 
     fn look_up(&mut self, name: &[u8]) -> &Known {
@@ -59,8 +56,9 @@ impl Names {
             self.size = 0;
         }
         self.known.entry_ref(name).or_insert_with(|| {
-            let demangled = gpubin::demangle(name);
-            let spellings = [name, demangled.as_ref().map_or(name, String::as_bytes)];
+            let demangled: Arc<str> = gpubin::demangle(name)
+                .map_or_else(|| String::from_utf8_lossy(name).into(), Arc::from);
+            let spellings = [name, demangled.as_bytes()];
             let is_wanted =
                 self.patterns.iter().any(|it| spellings.iter().any(|name| it.is_match(name)));
             self.size += spellings[0].len() + spellings[1].len() + size_of::<(Vec<u8>, Known)>();

@@ -46,7 +46,10 @@ impl<'a> Walk<'a> {
     ///     std::thread::available_parallelism()?,
     ///     || |unit: Unit<'_>, _: &mut Buffer| unit.images().len(),
     ///     |count| match count {
-    ///         Ok(count) => ControlFlow::Continue(images += count),
+    ///         Ok(count) => {
+    ///             images += count;
+    ///             ControlFlow::Continue(())
+    ///         }
     ///         Err(error) => ControlFlow::Break(error),
     ///     },
     /// );

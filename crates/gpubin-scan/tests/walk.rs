@@ -165,7 +165,8 @@ fn any_number_of_threads_gives_the_order_of_one() {
             let mut found = Vec::new();
             let worker = || |unit: Unit<'_>, _: &mut Buffer| unit.images().to_vec();
             let _ = walk().in_parallel(threads.try_into().unwrap(), worker, |it| {
-                ControlFlow::<()>::Continue(found.push(it))
+                found.push(it);
+                ControlFlow::<()>::Continue(())
             });
             assert!(found == expected, "{threads} threads");
         }

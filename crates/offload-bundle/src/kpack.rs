@@ -76,7 +76,7 @@ impl<'a> Kpack<'a> {
                 targets = 0..reader.map("library's targets")?;
             }
             count += 1;
-            limits::check(count, limits::MAX_ENTRIES, "kpack entry count", reader.offset())?;
+            limits::check(count, limits::MAX_KPACK_ENTRIES, "kpack entry count", reader.offset())?;
             let target = reader.str("target id")?;
             let entry = reader;
             reader.skip()?;
@@ -105,7 +105,7 @@ type Blobs<'a> = Vec<Result<Input<'a>, Error>>;
 fn plain_blobs<'a>(archive: Input<'a>, contents: Reader<'a>) -> Result<Blobs<'a>, Error> {
     let mut reader = contents.require("blobs", CONTENTS)?;
     let count = reader.array("blobs")?;
-    limits::check(count.into(), limits::MAX_ENTRIES, "kpack blob count", reader.offset())?;
+    limits::check(count.into(), limits::MAX_KPACK_ENTRIES, "kpack blob count", reader.offset())?;
     let mut read = || {
         let blob = archive.slice(number(reader, "offset")?, number(reader, "size")?, "kpack blob");
         reader.skip()?;
@@ -118,7 +118,7 @@ fn zstd_frames<'a>(archive: Input<'a>, contents: Reader<'a>) -> Result<Blobs<'a>
     let (at, size) = (number(contents, "zstd_offset")?, number(contents, "zstd_size")?);
     let frames = archive.slice(at, size, "kpack frames")?;
     let count = frames.record::<U32>(0, "kpack frame count")?.get();
-    limits::check(count.into(), limits::MAX_ENTRIES, "kpack frame count", frames.offset())?;
+    limits::check(count.into(), limits::MAX_KPACK_ENTRIES, "kpack frame count", frames.offset())?;
     let mut rest = frames.skip(4);
     let mut read = || {
         let length = rest.record::<U32>(0, "kpack frame length")?.get();

@@ -45,7 +45,7 @@ impl Visitor for Info {
         self.open_image(image, own, text);
         code.for_each_kernel(|kernel, details| {
             if names.wants(kernel.name) {
-                self.kernel(image, &kernel, &names.demangled(kernel.name), details.read()?, text);
+                self.kernel(image, &kernel, names.demangled(kernel.name), details.read()?, text);
             }
             Ok(())
         })?;

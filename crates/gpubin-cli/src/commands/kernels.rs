@@ -79,15 +79,15 @@ struct Line {
 
 enum Rank {
     Numbers(Reverse<[Option<u64>; 3]>),
-    Name(String),
+    Name(Arc<str>),
     Target(String),
 }
 
 impl Rank {
-    fn of(key: SortKey, image: &Image, kernel: &Kernel<'_>, name: impl FnOnce() -> String) -> Self {
+    fn of(key: SortKey, image: &Image, kernel: &Kernel<'_>, name: Arc<str>) -> Self {
         let wide = |count: Option<u32>| count.map(u64::from);
         let number = match key {
-            SortKey::Name => return Self::Name(name()),
+            SortKey::Name => return Self::Name(name),
             SortKey::Target => return Self::Target(image.target.clone().unwrap_or_default()),
             SortKey::Spills => {
                 let worst = wide(kernel.spills.or(kernel.spill_instructions)).or(Some(0));
@@ -187,7 +187,7 @@ impl Visitor for Kernels<'_> {
                 text.extend_from_slice(&opening);
                 encoding.fields(text, &kernel);
                 if self.args.demangle {
-                    encoding.field(text, "demangled", (*names.demangled(kernel.name)).into());
+                    encoding.field(text, "demangled", (**names.demangled(kernel.name)).into());
                 }
                 encoding.close(text);
                 if self.sort.is_none() {
@@ -196,12 +196,12 @@ impl Visitor for Kernels<'_> {
             }
             // Rows are sorted by the name that they show.
             let name = match self.args.mangled || (encoding.is_some() && !self.args.demangle) {
-                true => String::from_utf8_lossy(kernel.name),
-                false => names.demangled(kernel.name),
+                true => String::from_utf8_lossy(kernel.name).into(),
+                false => names.demangled(kernel.name).clone(),
             };
             let row = if encoding.is_none() { row(image, &kernel, &name) } else { Row::default() };
             let key = self.sort.unwrap_or(SortKey::CodeSize);
-            let rank = Rank::of(key, image, &kernel, || name.into_owned());
+            let rank = Rank::of(key, image, &kernel, name);
             out.rows.push(Found::Line(Line { rank, place: image.place.clone(), record, row }));
             Ok(())
         })?;
@@ -225,7 +225,7 @@ fn columns(args: &args::Kernels) -> [(&'static str, Kind); 10] {
     ]
 }
 
-fn row(image: &Image, kernel: &Kernel<'_>, name: &str) -> Row {
+fn row(image: &Image, kernel: &Kernel<'_>, name: &Arc<str>) -> Row {
     let spills = match (kernel.spill_evidence(), kernel.spills, kernel.scalar_spills) {
         (Some(SpillEvidence::Stack), ..) => Some("maybe".into()),
         (Some(SpillEvidence::Annotations), ..) => {
@@ -245,7 +245,7 @@ fn row(image: &Image, kernel: &Kernel<'_>, name: &str) -> Row {
         .value(kernel.scratch_bytes)
         .value(spills)
         .value(kernel.code_size)
-        .text(name)
+        .name(name)
 }
 
 pub(crate) fn run(args: &args::Kernels) -> io::Result<Status> {

@@ -1,7 +1,9 @@
 //! Aligned columns for listings of any length.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -24,31 +26,43 @@ pub(crate) enum Kind {
     Name,
 }
 
-/// The cells of one line, each ended by a tab, which no printable text has.
+/// The cells of one line.
 #[derive(Default)]
-pub(crate) struct Row(String);
+pub(crate) struct Row {
+    /// Each ended by a tab, which no printable text has.
+    cells: String,
+    name: Option<Arc<str>>,
+}
 
 impl Row {
     pub(crate) fn text(mut self, text: &str) -> Self {
-        self.0.push_str(&printable(text));
-        self.0.push('\t');
+        self.cells.push_str(&printable(text));
+        self.cells.push('\t');
         self
     }
 
     /// Adds a value that is not text from a file, or an empty cell.
     pub(crate) fn value(mut self, value: Option<impl Display>) -> Self {
-        let _ = value.map(|value| write!(self.0, "{value}"));
-        self.0.push('\t');
+        let _ = value.map(|value| write!(self.cells, "{value}"));
+        self.cells.push('\t');
         self
     }
 
-    pub(crate) fn join(mut self, rest: &Self) -> Self {
-        self.0.push_str(&rest.0);
-        self
+    /// Ends the row with a long text that other rows share.
+    pub(crate) fn name(self, name: &Arc<str>) -> Self {
+        let name = match printable(name) {
+            Cow::Borrowed(_) => name.clone(),
+            Cow::Owned(escaped) => escaped.into(),
+        };
+        Self { name: Some(name), ..self }
+    }
+
+    pub(crate) fn join(self, rest: &Self) -> Self {
+        Self { cells: self.cells + &rest.cells, name: rest.name.clone() }
     }
 
     fn cells(&self) -> impl Iterator<Item = &str> {
-        self.0.split_terminator('\t')
+        self.cells.split_terminator('\t').chain(self.name.as_deref())
     }
 }
 

@@ -10,7 +10,7 @@ use super::{EmbeddedFormat, End};
 use crate::error::Fault;
 use crate::found::{Found, Leaf, Scratch};
 use crate::region::{Region, text};
-use crate::{Compression, Format, Vendor, images};
+use crate::{Compression, Format, Vendor, images, limits};
 
 pub(super) const FATBIN: EmbeddedFormat = EmbeddedFormat {
     magic: Fatbin::MAGIC,
@@ -30,6 +30,7 @@ fn open<'a>(
     found.container();
     let is_reported = found.check(region, Fatbin::parse(input)).is_none();
     let mut is_real = expect == Expect::Sequence;
+    let first_item = found.items.len();
     'entries: loop {
         for entry in fatbin.entries() {
             match entry {
@@ -40,7 +41,8 @@ fn open<'a>(
                 }
                 Err(error) => {
                     let offset = error.offset();
-                    let next = if is_real { fatbin.after_damage(offset) } else { None };
+                    let has_room = ((found.items.len() - first_item) as u64) < limits::MAX_ENTRIES;
+                    let next = if is_real && has_room { fatbin.after_damage(offset) } else { None };
                     // The entry at which a fatbin is cut short needs no error of its own.
                     if !is_reported || next.is_some() {
                         found.error(region, error);
