@@ -23,7 +23,7 @@ impl<'a> Walk<'a> {
         found.task(region, 0, |region, scratch, found| {
             containers::open_file(region, Origin::Named, scratch, found)
         });
-        Self::new(found.items)
+        Self::new([Item::File].into_iter().chain(found.items))
     }
 
     pub(crate) fn new(items: impl IntoIterator<Item = Item<'a>>) -> Self {
