@@ -12,9 +12,30 @@ pub(crate) fn write(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> 
     }
     // Not `tempfile_in`, which would make the file private.
     let mut file = temporary().make_in(folder, |name| fs::File::create_new(name))?;
-    file.write_all(bytes)?;
+    fill(file.as_file_mut(), bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+fn fill(file: &mut fs::File, bytes: &[u8]) -> io::Result<()> {
+    const PAGE: usize = 4096;
+    const PIECE: usize = 8 << 20;
+    // Reserving the blocks at once spares the file system a reservation for each page.
+    #[cfg(target_os = "linux")]
+    if bytes.len() >= 16 * PAGE {
+        let _ = rustix::fs::fallocate(
+            &*file,
+            rustix::fs::FallocateFlags::empty(),
+            0,
+            bytes.len() as u64,
+        );
+    }
+    bytes.chunks(PIECE).try_for_each(|piece| {
+        // The bytes may be mapped and not yet touched. A page fault in the middle of a write
+        // makes the kernel start again in smaller steps, which takes twice as long.
+        std::hint::black_box(piece.iter().step_by(PAGE).fold(0, |sum, byte| sum | byte));
+        file.write_all(piece)
+    })
 }
 
 fn temporary() -> tempfile::Builder<'static, 'static> {
@@ -33,7 +54,7 @@ fn write_unnamed(folder: &Path, path: &Path, bytes: &[u8]) -> Option<io::Result<
 
     let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
     let mut file = fs::File::from(open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
-    if let Err(error) = file.write_all(bytes) {
+    if let Err(error) = fill(&mut file, bytes) {
         return Some(Err(error));
     }
     let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
