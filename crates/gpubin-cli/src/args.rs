@@ -80,9 +80,16 @@ pub(crate) struct Selection {
     #[arg(long)]
     pub(crate) verify: bool,
 
-    /// How many threads to use [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N")]
-    pub(crate) threads: Option<NonZeroUsize>,
+    /// How many threads to use; 0 is one for each core
+    #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
+    threads: u16,
+}
+
+impl Selection {
+    pub(crate) fn threads(&self) -> NonZeroUsize {
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        NonZeroUsize::new(self.threads.into()).unwrap_or_else(cores)
+    }
 }
 
 #[derive(Debug, Args)]

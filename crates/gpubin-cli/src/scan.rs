@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -83,7 +82,6 @@ pub(crate) fn run<V: Visitor>(
     output: &mut Output,
     mut gather: impl FnMut(V::Row, &mut Output) -> io::Result<()> + Send,
 ) -> io::Result<Tally> {
-    let threads = selection.threads.or(std::thread::available_parallelism().ok());
     let progress = output.show_progress(&sources);
     // Fresh memory costs a page fault for each 4 KiB, and the text can run to gigabytes.
     let spare_text = Mutex::new(Vec::<Vec<u8>>::new());
@@ -123,11 +121,9 @@ pub(crate) fn run<V: Visitor>(
             Failure::Write(error) => Err(error),
         })
     };
-    let stopped = Walk::sources(sources).in_parallel(
-        threads.unwrap_or(NonZeroUsize::MIN),
-        new_worker,
-        |chunk| deliver(chunk).map_or_else(ControlFlow::Break, ControlFlow::Continue),
-    );
+    let stopped = Walk::sources(sources).in_parallel(selection.threads(), new_worker, |chunk| {
+        deliver(chunk).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    });
     stopped.break_value().map_or(Ok(tally), Err)
 }
 

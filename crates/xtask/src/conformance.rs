@@ -109,7 +109,7 @@ fn check_file(product: &Product, path: &Path, is_named: bool, counts: &mut Count
     for image in &theirs {
         unmatched.entry(fingerprint(&fs::read(&image.file)?)).or_default().push(&image.target);
     }
-    for image in &ours {
+    for (image, listed) in ours.iter().zip(&listed) {
         let bytes = fs::read(&image.file)?;
         let targets = unmatched.entry(fingerprint(&bytes)).or_default();
         match targets.iter().position(|target| is_same_target(image, target)) {
@@ -117,7 +117,11 @@ fn check_file(product: &Product, path: &Path, is_named: bool, counts: &mut Count
             None => check_in_place(image, &bytes, scratch.path())
                 .with_context(|| format!("{image:?}"))?,
         }
-        ensure!(image.size.abs_diff(bytes.len()) < 8, "{image:?} has {} bytes", bytes.len());
+        ensure!(
+            image.size == bytes.len() && listed.size.abs_diff(image.size) < 8,
+            "{listed:?} has {} bytes",
+            bytes.len()
+        );
     }
     let missed: Vec<_> = unmatched.into_values().flatten().collect();
     ensure!(missed.is_empty(), "the vendor's tool extracts other bytes for {missed:?}");

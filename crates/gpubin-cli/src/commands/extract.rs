@@ -132,7 +132,10 @@ impl Visitor for Extract<'_> {
     ) -> Result<(), Failure> {
         let Some(code) = code else { return Ok(()) };
         if !self.args.code {
-            return self.write(image, None, &self.file_name(image), code.bytes(), out);
+            // Only now is it known how much of a compressed payload was padding.
+            let mut written = image.clone();
+            written.size = code.bytes().len() as u64;
+            return self.write(&written, None, &self.file_name(image), code.bytes(), out);
         }
         let base = self.base_name(image);
         for (index, kernel) in code.kernels()?.iter().enumerate() {
