@@ -1,12 +1,10 @@
 use alloc::string::String;
 use core::fmt;
 
-use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use cpp_demangle::{DemangleOptions, Symbol};
 
 /// Back-references let a short name stand for an exponentially longer one.
 const MAX_DEMANGLED_LENGTH: usize = 1 << 20;
-/// Template libraries nest deeper than the demangler's default allows.
-const MAX_DEPTH: u32 = 256;
 
 /// A kernel's C++ name, without the return type, or `None` if `name` is not a mangled one.
 ///
@@ -15,10 +13,8 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     if !name.starts_with(b"_Z") {
         return None;
     }
-    let symbol =
-        Symbol::new_with_options(name, &ParseOptions::default().recursion_limit(MAX_DEPTH)).ok()?;
+    let symbol = Symbol::new(name).ok()?;
     let options = DemangleOptions::new().no_return_type().hide_expression_literal_types();
-    let options = options.recursion_limit(2 * MAX_DEPTH);
     let mut text = Bounded(String::with_capacity(2 * name.len()));
     symbol.structured_demangle(&mut text, &options).ok()?;
     Some(text.0)

@@ -216,3 +216,16 @@ proptest! {
         exercise::scan(&file.0);
     }
 }
+
+#[test]
+fn a_name_that_nests_without_end_stays_mangled() {
+    for depth in (10..300).step_by(10) {
+        let pointers = format!("_Z1f{}i", "P".repeat(depth));
+        let templates = format!("_Z1fI{}i{}v", "1aI".repeat(depth), "E".repeat(depth + 1));
+        let expressions = format!("_Z1fIX{}Li1EEEv", "ng".repeat(depth));
+        for name in [pointers, templates, expressions] {
+            let demangled = gpubin_scan::demangle(name.as_bytes());
+            assert!(if demangled.is_some() { depth < 200 } else { depth > 10 }, "{name}");
+        }
+    }
+}
