@@ -9,6 +9,8 @@ const MAX_DEMANGLED_LENGTH: usize = 1 << 20;
 /// A kernel's C++ name, without the return type, or `None` if `name` is not a mangled one.
 ///
 /// It is for people to read. The spelling can differ from LLVM's, so keep keys mangled.
+/// A name that nests too deep is not demangled; in a debug build, finding that out can take 4 MiB
+/// of stack.
 pub fn demangle(name: &[u8]) -> Option<String> {
     if !name.starts_with(b"_Z") {
         return None;

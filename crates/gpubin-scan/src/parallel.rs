@@ -26,6 +26,8 @@ const BUDGETED_THREADS: u64 = 16;
 const BACKLOG_BUDGET: u64 = 64 << 20;
 /// A batch of small units ends at this size or count, to keep the lock quiet and the work even.
 const BATCH: (u64, usize) = (1 << 20, 128);
+/// As much as a main thread has, which demangling in a debug build can need.
+const STACK_SIZE: usize = 8 << 20;
 /// How many slots from the front are searched for a job.
 const WINDOW: usize = 256;
 
@@ -299,7 +301,9 @@ impl<'a, 'd, T: Send, W: FnMut(Unit<'a>, &mut Buffer) -> T, N: Fn() -> W + Sync>
             queue.started += 1;
             drop(queue);
             // If the system has no thread to spare, those that are running do the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, || self.work(scope));
+            let _ = thread::Builder::new()
+                .stack_size(STACK_SIZE)
+                .spawn_scoped(scope, || self.work(scope));
         }
     }
 }

@@ -219,7 +219,7 @@ proptest! {
 
 #[test]
 fn a_name_that_nests_without_end_stays_mangled() {
-    for depth in (10..300).step_by(10) {
+    let check = |depth: usize| {
         let pointers = format!("_Z1f{}i", "P".repeat(depth));
         let templates = format!("_Z1fI{}i{}v", "1aI".repeat(depth), "E".repeat(depth + 1));
         let expressions = format!("_Z1fIX{}Li1EEEv", "ng".repeat(depth));
@@ -227,5 +227,7 @@ fn a_name_that_nests_without_end_stays_mangled() {
             let demangled = gpubin_scan::demangle(name.as_bytes());
             assert!(if demangled.is_some() { depth < 200 } else { depth > 10 }, "{name}");
         }
-    }
+    };
+    let thread = std::thread::Builder::new().stack_size(4 << 20);
+    thread.spawn(move || (10..300).step_by(10).for_each(check)).unwrap().join().unwrap();
 }
