@@ -1,0 +1,67 @@
+//! The instructions of every AMD GPU from gfx6 to gfx12.5: decode, print, parse and encode.
+//!
+//! ```
+//! use gcn_asm::Isa;
+//! use gfx_target::Processor;
+//!
+//! let isa = Processor::from_name("gfx942").and_then(Isa::new).unwrap();
+//!
+//! let add = isa.parse("v_add_f32 v0, 1.5, v2")?;
+//! assert_eq!(add.words(), [0x020004ff, 0x3fc00000]);
+//!
+//! let code = [0x80, 0x02, 0x00, 0x7e, 0x00, 0x00, 0x81, 0xbf];
+//! let text: Vec<_> = isa.decoder(&code).flatten().map(|it| it.to_string()).collect();
+//! assert_eq!(text, ["v_mov_b32_e32 v0, 0", "s_endpgm"]);
+//! # Ok::<(), gcn_asm::Error>(())
+//! ```
+//!
+//! The text is that of LLVM 22. Nothing here allocates, and no table is built at run time.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Decode | [`Isa::decode`], [`Isa::decoder`] |
+//! | Print | `Display`, [`Instruction::write`], [`Text`] |
+//! | Inspect | [`Instruction::operands`], [`Instruction::class`], [`Instruction::branch_target`] |
+//! | Assemble | [`Isa::parse`], or [`Isa::parse_with`] for symbols and expressions |
+//! | Encode | [`Instruction::words`], [`Instruction::encode`] |
+//!
+//! This crate reads one instruction at a time. It has no labels, directives or macros.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+mod banks;
+mod constant;
+mod decode;
+mod encode;
+mod encoding;
+mod error;
+mod form;
+mod image;
+mod instruction;
+mod isa;
+mod key;
+mod named;
+mod operand;
+mod parse;
+mod place;
+mod print;
+mod register;
+mod table;
+mod tables;
+mod text;
+mod validate;
+mod words;
+
+pub use banks::VgprBanks;
+pub use constant::Constant;
+pub use decode::{Decoder, Undecodable};
+pub use encoding::Encoding;
+pub use error::{Error, ErrorKind};
+pub use instruction::{Class, Encoded, Instruction};
+pub use isa::Isa;
+pub use operand::{Access, Immediate, Operand, SourceModifiers};
+pub use parse::{Evaluated, Evaluator, Fixup, FixupKind, Numbers, Parsed};
+pub use print::Warning;
+pub use register::{Half, Register, RegisterFile, Special};
+pub use text::Text;

@@ -1,0 +1,110 @@
+//! For each processor: every opcode with varied operands, random words, and changed lines.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use fastrand::Rng;
+use gcn_asm::Isa;
+
+use super::judge::{Judge, Verdict};
+use super::vary::{self, Editor};
+use crate::llvm::{self, Target};
+use crate::probe::{Opcode, Probe};
+
+/// How many words go to LLVM at once.
+const BATCH: usize = 100_000;
+
+/// How much to try for each target.
+struct Effort {
+    variations: u32,
+    random_words: usize,
+    edits: usize,
+}
+
+/// The first processor of each instruction set that LLVM 22 knows.
+pub(super) fn representatives(probe: &Probe) -> Result<Vec<Target>> {
+    let mut seen = BTreeSet::new();
+    let mut targets = Vec::new();
+    for target in llvm::processors().map(Target::usual).filter(|target| !target.is_retired()) {
+        if seen.insert((target.processor.version().major, probe.list(target)?)) {
+            targets.extend(Target::all(target.processor));
+        }
+    }
+    Ok(targets)
+}
+
+pub(super) fn run(quick: bool, only: &[String]) -> Result<()> {
+    let probe = Probe::build()?;
+    let chosen = llvm::processors()
+        .filter(|it| only.is_empty() || only.iter().any(|name| name == it.name()));
+    let targets = if quick && only.is_empty() {
+        representatives(&probe)?
+    } else {
+        chosen.flat_map(Target::all).collect()
+    };
+    let mut verdict = Verdict::default();
+    for target in targets {
+        eprintln!("comparing {target}");
+        let effort = match (quick, target == Target::usual(target.processor)) {
+            (true, true) => Effort { variations: 3, random_words: 20_000, edits: 20_000 },
+            (true, false) => Effort { variations: 1, random_words: 5_000, edits: 5_000 },
+            (false, true) => Effort { variations: 12, random_words: 1_000_000, edits: 50_000 },
+            (false, false) => Effort { variations: 4, random_words: 50_000, edits: 20_000 },
+        };
+        compare(&probe, &mut Judge { target, isa: target.isa()?, verdict: &mut verdict }, &effort)?;
+    }
+    verdict.conclude()
+}
+
+fn compare(probe: &Probe, judge: &mut Judge, effort: &Effort) -> Result<()> {
+    let target = judge.target;
+    let mut rng =
+        Rng::with_seed(u64::from(target.processor.machine()) << 1 | u64::from(target.wave64));
+    let opcodes = probe.describe(target)?;
+    let samples: Vec<_> = opcodes.iter().map(Opcode::sample).collect();
+    judge.lines(&samples)?;
+
+    let rounds = (0..effort.variations)
+        .flat_map(|round| opcodes.iter().map(move |opcode| (opcode, round % 4)));
+    let varied: Vec<_> =
+        rounds.map(|(opcode, wildness)| vary::word(opcode, wildness, &mut rng)).collect();
+    let valid = judge.words(probe, &varied)?;
+    anyhow::ensure!(valid.len() * 10 > varied.len(), "too few varied words of {target} are valid");
+
+    for start in (0..effort.random_words).step_by(BATCH) {
+        let count = BATCH.min(effort.random_words - start);
+        judge.words(probe, &(0..count).map(|_| vary::random_word(&mut rng)).collect::<Vec<_>>())?;
+    }
+
+    let editor = Editor::new();
+    let edited: Vec<_> = (0..effort.edits)
+        .map(|_| editor.edit(&valid[rng.usize(..valid.len())], &mut rng))
+        .collect();
+    judge.lines(&edited)?;
+    judge.lines(&foreign(judge.isa, &valid, &mut rng))?;
+    Ok(())
+}
+
+/// The mnemonics of other processors, which are aliases here or nothing, each with the operands of
+/// some instructions that end as it does.
+fn foreign(isa: Isa, valid: &[String], rng: &mut Rng) -> Vec<String> {
+    let mut names: BTreeSet<_> =
+        llvm::processors().filter_map(Isa::new).flat_map(Isa::mnemonics).collect();
+    isa.mnemonics().for_each(|own| _ = names.remove(own));
+    let mut lines = Vec::new();
+    for name in names {
+        let tries = if isa.has_mnemonic(name) { 40 } else { 1 };
+        let start = rng.usize(..valid.len());
+        let kin = valid[start..]
+            .iter()
+            .chain(&valid[..start])
+            .filter(|line| line.starts_with(&name[..2]));
+        let operands = kin
+            .filter_map(|line| line.split_once(' '))
+            .map(|(_, operands)| format!("{name} {operands}"));
+        let mut candidates = operands.take(tries * tries).peekable();
+        let first = candidates.peek().cloned();
+        lines.extend(candidates.find(|line| isa.parse(line).is_ok()).or(first));
+    }
+    lines
+}

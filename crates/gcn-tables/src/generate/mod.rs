@@ -1,0 +1,124 @@
+//! Derives the tables of `gcn-asm` from LLVM.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use gfx_target::Processor;
+
+use self::form::Row;
+pub(crate) use self::form::strip_suffix;
+use self::names::Name;
+use crate::llvm::{self, Target};
+use crate::probe::{Opcode, Probe};
+
+mod emit;
+#[allow(unreachable_pub)]
+#[path = "../../../gcn-asm/src/encoding.rs"]
+mod encoding;
+mod form;
+#[allow(dead_code)]
+#[path = "../../../gcn-asm/src/key.rs"]
+mod key;
+mod modifier;
+mod names;
+mod place;
+mod traits;
+
+/// Processors that have the same instructions, and one bit in their family's tables.
+struct Set {
+    processors: Vec<Processor>,
+    /// The rows in wave32 and in wave64.
+    rows: [BTreeSet<Row>; 2],
+    names: BTreeSet<Name>,
+    aliases: BTreeMap<String, String>,
+}
+
+/// The index of a processor's layouts and tables.
+fn family(processor: Processor) -> usize {
+    match processor.version().major {
+        6 | 7 => 0,
+        8 | 9 => 1,
+        major => usize::from(major) - 8,
+    }
+}
+
+/// Whether `llvm-mc` refused a line because the processor lacks the instruction.
+pub(crate) fn is_missing(reason: &str) -> bool {
+    reason.starts_with("invalid instruction")
+        || reason.starts_with("instruction not supported")
+        || reason.contains("variant of this")
+}
+
+/// The rows of a target, and a line of text for each.
+fn rows(probe: &Probe, target: Target) -> Result<(BTreeSet<Row>, Vec<String>)> {
+    let opcodes = probe.describe(target)?;
+    let lines: Vec<_> = opcodes.iter().map(Opcode::sample).collect();
+    let (mut rows, mut samples) = (BTreeSet::new(), Vec::new());
+    for ((opcode, line), answer) in opcodes.iter().zip(&lines).zip(target.assemble(&lines)?) {
+        let image = line.starts_with("image_") && !line.contains("bvh");
+        let present = match &answer {
+            // Without a disassembler, the probe offers the opcodes of both gfx6 and gfx7.
+            Ok(listed) if family(target.processor) == 0 && !image => {
+                listed.bytes[..4] == opcode.bytes[..4]
+            }
+            // The disassembler of gfx10 also reads some encodings of gfx9.
+            Ok(listed) => listed.bytes[3] >> 2 == opcode.bytes[3] >> 2 || opcode.tokens.len() == 1,
+            Err(reason) => !is_missing(reason) && !(image && family(target.processor) == 0),
+        };
+        // An image's other widths and its scattered addresses fold into the same row.
+        let folded = image && (opcode.name.contains("_nsa") || opcode.name.contains("NORTN"));
+        if present && !folded {
+            rows.extend(
+                form::rows(opcode, target)
+                    .with_context(|| format!("{} on {target}", opcode.name))?,
+            );
+            samples.push(line.clone());
+        }
+    }
+    Ok((rows, samples))
+}
+
+fn sets() -> Result<Vec<Set>> {
+    llvm::require_22("llvm-mc")?;
+    let probe = Probe::build()?;
+    let candidates = names::candidates()?;
+    let mut sets: Vec<(_, Set)> = Vec::new();
+    for processor in llvm::processors() {
+        let target = Target::usual(processor).in_llvm_22();
+        let names = names::names(target)?;
+        let identity = (processor.version().major, probe.list(target)?, names.clone());
+        if let Some((_, set)) = sets.iter_mut().find(|(other, _)| *other == identity) {
+            set.processors.push(processor);
+            continue;
+        }
+        eprintln!("describing {processor}");
+        let mut set = Set {
+            processors: vec![processor],
+            rows: Default::default(),
+            names,
+            aliases: BTreeMap::new(),
+        };
+        for wave in Target::all(target.processor) {
+            let (rows, samples) = rows(&probe, wave)?;
+            set.rows[usize::from(wave.wave64)] = rows;
+            if wave == target && std::env::var_os("NOALIAS").is_none() {
+                set.aliases = names::aliases(target, &candidates, &samples)?;
+            }
+        }
+        sets.push((identity, set));
+    }
+    Ok(sets.into_iter().map(|(_, set)| set).collect())
+}
+
+pub(crate) fn run(check: bool) -> Result<()> {
+    for (name, text) in emit::files(&sets()?)? {
+        let path = crate::in_gcn_asm("src/tables").join(&name);
+        let fresh = fs::read_to_string(&path).is_ok_and(|committed| committed == text);
+        ensure!(fresh || !check, "{name} is stale: run `cargo xtask gcn tables`");
+        if !fresh {
+            fs::write(path, text)?;
+        }
+    }
+    Ok(())
+}
