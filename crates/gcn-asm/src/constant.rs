@@ -82,6 +82,10 @@ impl Constant {
             Self::Integer(value) => _ = text.signed(value.into()),
             Self::Float(value) => {
                 let index = FLOATS.iter().position(|&it| it == value).unwrap_or(0);
+                if kind == Type::I16 {
+                    text.hex(HALVES[index].into());
+                    return;
+                }
                 text.padded(&FLOAT_TEXT[index]);
                 if index == INVERSE_TAU && kind.bits() == 64 {
                     text.str("309189532");
@@ -140,12 +144,11 @@ impl Type {
         let (integer, word) = match self {
             Self::I64 | Self::F64 => (bits as i64, word),
             Self::F16 | Self::Bf16 => ((word as i16).into(), word & 0xffff),
-            Self::F16Splat if generation >= Generation::Gfx11 && word >> 16 != word & 0xffff => {
-                return None;
-            }
-            Self::F16Splat if generation >= Generation::Gfx11 => {
+            Self::F16Splat if generation >= Generation::Gfx11 && word >> 16 == word & 0xffff => {
                 ((word as i16).into(), word & 0xffff)
             }
+            // A lone half is no float here, though a small integer is itself.
+            Self::F16Splat if generation >= Generation::Gfx11 => ((word as i32).into(), 0),
             _ => ((word as i32).into(), word),
         };
         let float = match (integer, self) {

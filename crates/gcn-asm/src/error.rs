@@ -107,6 +107,9 @@ pub enum ErrorKind {
     /// The instruction needs this modifier.
     #[error("the instruction needs `{0}`")]
     MissingModifier(&'static str),
+    /// The modifier stands after one that it must precede.
+    #[error("this modifier must come before `{0}`")]
+    Order(&'static str),
     /// A modifier or a counter is given twice.
     #[error("this is given twice")]
     Duplicate,

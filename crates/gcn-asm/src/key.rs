@@ -54,6 +54,13 @@ macro_rules! keys {
     };
 }
 
+impl Key {
+    /// Whether it is a part of the cache policy, whose parts may be given in any order.
+    pub(crate) fn is_cache_policy(self) -> bool {
+        (Self::ScaleOffset..=Self::Sc1).contains(&self)
+    }
+}
+
 const SELECT: Style =
     Style::Names("", &["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"]);
 const MATRIX_FORMAT: Style = Style::Names("MATRIX_FMT_", &["FP8", "BF8", "FP6", "BF6", "FP4"]);

@@ -54,6 +54,10 @@ impl Instruction {
         text.padded(&TEXT[operation.mnemonic as usize]).padded(&SUFFIXES[suffix]);
         let mut end = text.len();
         text.str(" ");
+        if form.is(traits::SAMPLES) && self.dwords > form.dwords {
+            // LLVM has a stray space here.
+            text.str(" ");
+        }
         for slot in form.operands {
             match slot {
                 Slot::Value(place) => {

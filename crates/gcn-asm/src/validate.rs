@@ -22,7 +22,6 @@ pub(crate) fn check(instruction: &Instruction, statements: &[&Statement]) -> Res
         Class::Matrix => constant_bus(instruction, statements).and_then(|()| subject.matrix()),
         Class::ScalarMemory => subject.scalar_memory(),
         Class::VectorMemory => subject.vector_memory(),
-        Class::DataShare => subject.data_share(),
         Class::Image => subject.image(),
         _ => subject.scalar(),
     }
@@ -276,6 +275,8 @@ impl Subject<'_> {
 
     fn vector_memory(&self) -> Result<(), Error> {
         let (generation, offset) = (self.instruction.isa.generation, self.given(Key::Offset));
+        let stores = || self.form.places().all(|place| !place.access.writes());
+        self.forbid_modifier(self.given(Key::Tfe) != 0 && stores(), Key::Tfe, "a store cannot have `tfe`")?;
         let most = match (self.form.encoding, generation) {
             _ if offset == 0 => return Ok(()),
             (Encoding::Vbuffer, _) => 0x7f_ffff,
@@ -298,17 +299,6 @@ impl Subject<'_> {
             Key::Offset,
             "the offset is out of range for this kind of access",
         )
-    }
-
-    fn data_share(&self) -> Result<(), Error> {
-        let synchronises = matches!(
-            self.instruction.first.mnemonic,
-            ds_gws_init | ds_gws_barrier | ds_gws_sema_br
-        );
-        let odd = synchronises
-            && self.instruction.isa.is_cdna2()
-            && self.register(0).is_some_and(|it| it.first % 2 == 1);
-        self.forbid_operand(odd, 0, "the register must be an even one")
     }
 
     fn image(&self) -> Result<(), Error> {

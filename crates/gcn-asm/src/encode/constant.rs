@@ -89,7 +89,7 @@ impl Builder {
                 Literal::Wide(bits)
             }
             Type::I64 | Type::F64 if !fits(bits as i64, 32) => return Err(ErrorKind::OutOfRange),
-            _ if kind.bits() == 16 => Literal::Narrow(bits as u32 & 0xffff),
+            Type::F16 | Type::Bf16 if place.field.1 != 0 => Literal::Narrow(bits as u32 & 0xffff),
             _ => Literal::Narrow(bits as u32),
         };
         self.literal(place, literal)

@@ -17,6 +17,8 @@ struct Builder {
     instruction: Instruction,
     /// The bits that the text has decided.
     decided: Words,
+    /// Whether its 16-bit VGPRs name their halves. All do, or none.
+    names_halves: Option<bool>,
     literal: Option<constant::Literal>,
     fixup: Option<Fixup>,
     /// How far it got. Of all forms that fail, the one that got furthest has the best error.
@@ -36,7 +38,7 @@ impl Builder {
             second: None,
             dwords: form.dwords,
         };
-        Self { instruction, decided: Words::default(), literal: None, fixup: None, progress: 0 }
+        Self { instruction, decided: Words::default(), names_halves: None, literal: None, fixup: None, progress: 0 }
     }
 
     /// Fills a field, unless the text has already put something else there.

@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::error::{Error, ErrorKind};
 use crate::form::{Form, OffsetKind, Slot};
-use crate::key::{Key, Presence, Style};
+use crate::key::{Key, Presence};
 use crate::named::dpp;
 use crate::parse::{Given, Statement};
 use crate::words::{Field, NONE};
@@ -18,10 +18,23 @@ pub(super) fn fit(value: i64, field: Field, signed: bool) -> Result<u32, ErrorKi
 impl Builder {
     #[inline]
     pub(super) fn modifiers(&mut self, form: &Form, statement: &Statement) -> Result<(), Error> {
+        let mut previous = None;
         for given in statement.modifiers() {
-            let turned_off = given.value == 0 && given.key.spelling().1 == Style::Flag;
-            if !turned_off && !form.modifiers.iter().any(|slot| slot.key() == Some(given.key)) {
+            let position = |form: &Form| form.modifiers.iter().position(|slot| slot.key() == Some(given.key));
+            let Some(at) = position(form) else {
+                // `noglc` picks the form of an atomic that has no `glc`.
+                let elsewhere = || statement.rows().any(|row| position(row.form()).is_some());
+                if given.value == 0 && given.key.is_cache_policy() && elsewhere() {
+                    continue;
+                }
                 return Err(given.span.error(ErrorKind::WrongModifier));
+            };
+            if let Some((before, key)) = previous.replace((at, given.key))
+                && at < before
+                && !(key.is_cache_policy() && given.key.is_cache_policy())
+            {
+                self.progress += 1;
+                return Err(given.span.error(ErrorKind::Order(key.spelling().0)));
             }
         }
         for slot in form.modifiers {
@@ -98,6 +111,10 @@ impl Builder {
                 for (index, &at) in positions.iter().enumerate().filter(|(_, at)| **at != NONE) {
                     self.put(Field::bit(at), (value >> index & 1) as u32)?;
                     rest &= !(1 << index);
+                }
+                // An accumulation has no bit for its third source, which is its result.
+                if key == Key::OpSel && value >> 2 == 3 {
+                    rest &= !4;
                 }
                 // Ones are the default of `op_sel_hi`, also for sources that do not exist.
                 if rest == 0 || key == Key::OpSelHi { Ok(()) } else { Err(ErrorKind::OutOfRange) }

@@ -29,7 +29,11 @@ pub(super) fn print(bits: u32, text: &mut Text) {
     let named = FIELDS
         .iter()
         .all(|&(_, shift, mask, names): &(_, u32, u32, &[_])| value(shift, mask) < names.len());
-    if bits == 0 || bits >> 11 != 0 || !named {
+    if bits & 0x7ff == 0 {
+        text.str("0");
+        return;
+    }
+    if !named {
         return crate::constant::print_number(bits, crate::isa::Generation::Gfx11, text);
     }
     for (field, shift, mask, names) in FIELDS {

@@ -196,7 +196,9 @@ impl Cursor<'_, '_> {
     }
 
     /// A register or a constant with any source modifiers.
-    pub(super) fn source(&mut self, list: &mut Option<RegisterList>) -> Result<Argument, Error> {
+    ///
+    /// Registers in brackets go into `list`. Without one, they must make a tuple.
+    pub(super) fn source(&mut self, list: Option<&mut Option<RegisterList>>) -> Result<Argument, Error> {
         let mut open = 0;
         let mut call = |cursor: &mut Self, name| {
             let found = cursor.call(name);
@@ -221,9 +223,15 @@ impl Cursor<'_, '_> {
         };
         let value = if let Some(register) = register {
             Written::Register(register)
-        } else if list.is_none() && self.eat(b'[') {
-            *list = Some(self.register_list()?);
-            Written::List
+        } else if self.eat(b'[') {
+            match (self.register_list()?, list) {
+                (registers, Some(list)) => {
+                    *list = Some(registers);
+                    Written::List
+                }
+                (RegisterList { tuple: Some(tuple), .. }, None) => Written::Register(tuple),
+                _ => return Err(self.since(start).error(ErrorKind::Expected("single registers that follow one another"))),
+            }
         } else if let Some(float) = self.float()? {
             Written::Float(float)
         } else {

@@ -171,6 +171,7 @@ impl<'a> Statement<'a> {
         // All forms of a mnemonic agree on which operands have a language of their own.
         let form = self.rows().next().ok_or(self.name.error(ErrorKind::Unsupported))?.form();
         let in_memory = matches!(form.class, Class::VectorMemory | Class::Image);
+        let mut after_comma = false;
         while !cursor.is_done() && (cursor.peek(0), cursor.peek(1)) != (b':', b':') {
             let start = cursor.position();
             let plain = |value, cursor: &Cursor| Argument {
@@ -191,7 +192,7 @@ impl<'a> Statement<'a> {
                 let word = if cursor.peek(0).is_ascii_lowercase() { cursor.word() } else { "" };
                 // `scc` is a cache policy as well as a register.
                 if !word.is_empty()
-                    && (in_memory || word != "scc")
+                    && (word != "scc" || (in_memory && !after_comma))
                     && let Some(given) = cursor.modifier(word)?
                 {
                     self.add(given)?;
@@ -199,11 +200,12 @@ impl<'a> Statement<'a> {
                     cursor.skip(word);
                     self.push(plain(Written::Off, cursor))?;
                 } else {
-                    let argument = cursor.source(&mut self.list)?;
+                    let is_address = form.class == Class::Image && self.argument_count == 1;
+                    let argument = cursor.source(is_address.then_some(&mut self.list))?;
                     self.push(argument)?;
                 }
             }
-            cursor.eat(b',');
+            after_comma = cursor.eat(b',');
         }
         self.span = cursor.since(self.name.start as usize);
         Ok(())

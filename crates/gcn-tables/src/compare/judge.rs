@@ -193,7 +193,7 @@ impl Judge<'_> {
                 continue;
             }
             let case =
-                Case { target: self.target, line, ours, theirs, confirmed: confirms(&respelled) };
+                Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
             if let Some(known) = differences::in_assembling(&case) {
                 *self.verdict.known.entry(known).or_default() += 1;
                 continue;
@@ -218,7 +218,7 @@ impl Judge<'_> {
     }
 
     fn fail(&mut self, kind: &str, line: &str, detail: &str) {
-        let group = line.split(['_', ' ']).next().unwrap_or_default();
+        let group = ["v_", "s_", "image_"].iter().find(|prefix| line.starts_with(*prefix)).unwrap_or(&"other");
         self.verdict
             .fail(format!("{kind} ({group})"), format!("{}: {line} ; {detail}", self.target));
     }

@@ -1,4 +1,4 @@
-//! Real code: each instruction's text must assemble as it does with llvm-mc.
+//! Real code: each instruction must print as LLVM prints it, and assemble as llvm-mc does.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,21 +8,30 @@ use gfx_target::Processor;
 use hsaco::CodeObject;
 
 use super::judge::{Judge, Verdict};
+use super::vary::Word;
 use crate::llvm::Target;
+use crate::probe::Probe;
 
 pub(super) fn run(files: &[PathBuf]) -> Result<()> {
     let mut verdict = Verdict::default();
     // Real code repeats itself, so each distinct instruction is compared once.
     let mut seen = HashSet::new();
+    let probe = Probe::build()?;
     let mut total = 0u64;
     for path in files {
         let (target, code) = read(path).with_context(|| path.display().to_string())?;
         let isa = target.isa()?;
-        let instructions = isa.decoder(&code).flatten().inspect(|_| total += 1);
-        let lines: Vec<_> =
-            instructions.filter(|&it| seen.insert(it)).map(|it| it.to_string()).collect();
-        if !lines.is_empty() {
-            Judge { target, isa, verdict: &mut verdict }.lines(&lines)?;
+        let mut words = Vec::new();
+        let mut decoder = isa.decoder(&code);
+        while let (offset, Some(item)) = (decoder.offset(), decoder.next()) {
+            // What follows an instruction is no part of it, but may be part of what we cannot read.
+            let bytes = &code[offset..code.len().min(offset + item.map_or(20, |it| it.size()))];
+            let word: Word = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+            words.extend(seen.insert((isa, word)).then_some(word));
+            total += 1;
+        }
+        if !words.is_empty() {
+            Judge { target, isa, verdict: &mut verdict }.words(&probe, &words)?;
         }
     }
     println!("{total:>11} instructions in {} files, {} of them distinct", files.len(), seen.len());

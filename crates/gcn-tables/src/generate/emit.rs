@@ -130,7 +130,8 @@ fn family_file(sets: &[&Set], forms: &Namer<&Form>) -> Result<String> {
         .collect();
     // Decoding takes the first row that fits: the plain form, then the longer, then the stricter.
     rows.sort_by_key(|Row { opcode, form, .. }| {
-        let extended = !matches!(form.variant, "E32" | "E64" | "First");
+        // The plain form of `v_nop` would take a marker of SDWA or DPP for a source that it ignores.
+        let extended = matches!(form.variant, "E32" | "E64" | "First") == form.operands.is_empty();
         let strictness = Reverse((form.dwords, form.mask.count_ones()));
         (form.encoding, form.variant == "Second", *opcode, extended, strictness)
     });

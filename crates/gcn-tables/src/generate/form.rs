@@ -92,7 +92,13 @@ pub(super) fn rows(opcode: &Opcode, target: Target) -> Result<Vec<Row>> {
     let ignored = opcode.ignored.iter().fold(0, |bits, &bit| bits | run(bit, 1));
     let free = slots.bits | opcode_bits;
     // The halves of a dual instruction share their words, so neither can fix the other's bits.
-    let all = if dual { run(24, 8) } else { all };
+    let own = |variant| match (variant, encoding) {
+        ("First", Encoding::Vopd) => run(24, 8) | run(9, 8),
+        ("First", _) => run(24, 8) | run(41, 3) | run(48, 16),
+        ("Second", Encoding::Vopd) => run(41, 8),
+        ("Second", _) => run(44, 3) | run(72, 16),
+        _ => all,
+    };
     let mut rows = Vec::new();
     for (tokens, (shift, width), variant) in halves {
         let mnemonic = strip_suffix(&opcode.tokens[tokens.start]);
@@ -108,8 +114,8 @@ pub(super) fn rows(opcode: &Opcode, target: Target) -> Result<Vec<Row>> {
             variant,
             suffixed: !dual && mnemonic != opcode.tokens[0],
             dwords,
-            fixed: opcode.bits() & all & !free,
-            mask: all & !free & !ignored,
+            fixed: opcode.bits() & own(variant) & !free,
+            mask: own(variant) & !free & !ignored,
             class: traits::class(&subject),
             traits: traits::traits(&subject, &operands, &modifiers),
             operands,
@@ -177,6 +183,8 @@ impl Subject<'_> {
                 "off" => "Off".to_owned(),
                 "vcc_lo" => format!("Value(implied(106, 1, PAIRS){access})"),
                 "vcc" => format!("Value(implied(106, 2, PAIRS){access})"),
+                // When both halves of a dual instruction have a constant, only one is encoded.
+                "0x0" if self.encoding == Encoding::Vopd => "Value(constant(F32))".to_owned(),
                 "m0" => "Value(implied(125, 1, M0))".to_owned(),
                 _ => continue,
             };

@@ -102,7 +102,7 @@ fn sets() -> Result<Vec<Set>> {
         for wave in Target::all(target.processor) {
             let (rows, samples) = rows(&probe, wave)?;
             set.rows[usize::from(wave.wave64)] = rows;
-            if wave == target && std::env::var_os("NOALIAS").is_none() {
+            if wave == target {
                 set.aliases = names::aliases(target, &candidates, &samples)?;
             }
         }

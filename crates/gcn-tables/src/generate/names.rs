@@ -52,12 +52,18 @@ pub(super) fn candidates() -> Result<BTreeSet<String>> {
     let folder = llvm::output(Command::new("llvm-config").arg("--libdir"))?;
     let library = std::fs::read(format!("{}/libLLVMAMDGPUAsmParser.a", folder.trim()))?;
     let prefixes = [
-        "s_", "v_", "ds_", "lds_", "buffer_", "tbuffer_", "image_", "flat_", "global_", "scratch_",
-    ];
+        "s_", "v_", "ds_", "lds_", "buffer_", "tbuffer_", "image_", "flat_", "global_", "scratch_", "exp"];
     let words = library.split(|&byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
     let words = words.filter_map(|word| str::from_utf8(word).ok());
     let likely = |word: &&str| word.len() < 48 && prefixes.iter().any(|it| word.starts_with(it));
-    Ok(words.filter(likely).map(|word| strip_suffix(word).to_owned()).collect())
+    let mut names: BTreeSet<_> = words.filter(likely).map(|word| strip_suffix(word).to_owned()).collect();
+    // The older spellings of matrix operations are not there as whole strings.
+    let matrix: Vec<_> = names.iter().filter(|name| name.contains("mfma")).cloned().collect();
+    for name in matrix {
+        names.insert(name.replace("_1k", ""));
+        names.extend(name.rsplit_once('_').map(|(shape, kind)| format!("{shape}{kind}")));
+    }
+    Ok(names)
 }
 
 /// Finds what each candidate means for a target, given one line that assembles for each of its
@@ -84,10 +90,14 @@ pub(super) fn aliases(
         }
     }
     let first_word = |line: &str| line.split(' ').next().unwrap_or_default().to_owned();
+    let by_bytes = target.assemble(samples)?.into_iter().flatten();
+    let by_bytes: BTreeMap<_, _> = by_bytes.map(|listed| (listed.bytes, listed.text)).collect();
     let mut aliases = BTreeMap::new();
     for (line, answer) in lines.iter().zip(target.assemble(&lines)?) {
         if let Ok(answer) = answer {
-            let meaning = strip_suffix(&first_word(&answer.text)).to_owned();
+            // An old opcode that only the assembler has is echoed under its own name.
+            let meaning = by_bytes.get(&answer.bytes).unwrap_or(&answer.text);
+            let meaning = strip_suffix(&first_word(meaning)).to_owned();
             aliases.entry(first_word(line)).or_insert(meaning);
         }
     }

@@ -112,7 +112,14 @@ impl Subject<'_> {
         if self.is_sdwa() || self.major >= 11 {
             accepts.retain(|&kind| kind != "LDS_DIRECT");
         }
-        let constants = constants.filter(|_| eight_bits);
+        let mut constants = constants.filter(|_| eight_bits);
+        if constants.is_some() && class.bits == 64 && accepts.contains(&"APERTURE") {
+            // `src_scc` and its kin are in no class of pairs, yet serve as 64-bit sources.
+            accepts.insert(accepts.iter().position(|&it| it == "APERTURE").unwrap_or(0), "STATUS");
+        }
+        if self.mnemonic.contains("_mix") {
+            constants = constants.map(|(kind, _)| (kind, "INLINE | LITERAL"));
+        }
         let long = self.opcode.bytes.len() > 4;
         let takes_literal =
             !long || (self.major >= 10 && !self.is_sdwa() && !self.is_dpp()) || self.has_constant();
@@ -122,13 +129,17 @@ impl Subject<'_> {
         let accepts = accepts.replace("SGPR | PAIRS | EXEC | NULL", "SCALAR64");
         let accepts = accepts.replace("STATUS | APERTURE | SCRATCH_BASE", "HARDWARE");
 
-        let dwords = class.bits.div_ceil(32);
+        // Where a lone register must be even, LLVM gives it the class of a pair.
+        let printed = &self.opcode.tokens[token];
+        let dwords = if printed == "v0" || printed == "a0" { 1 } else { class.bits.div_ceil(32) };
         let mut text = format!("{coding}(Field({low}, {width}), {dwords}, {accepts})");
         let mut bits = run(low as u32, width as u32);
         if let Some((kind, _)) = constants {
             write!(text, ".of({kind})")?;
         }
-        let half = changed("VGPR0H").first().copied();
+        // Some results take their half from `op_sel` alone.
+        let by_op_sel = (printed.ends_with(".l") && index == 0).then_some(14);
+        let half = changed("VGPR0H").first().copied().or(by_op_sel);
         let modifiers = index.checked_sub(1).map(|before| &self.opcode.operands[before]);
         let modifier = |mark| modifiers.and_then(|it| source_modifier(it, token, mark));
         let extras = [
