@@ -28,7 +28,7 @@ impl VgprBanks {
         }
     }
 
-    fn follow(&mut self, instruction: &Instruction) {
+    pub(crate) fn follow(&mut self, instruction: &Instruction) {
         match instruction.class() {
             _ if instruction.first.mnemonic == Mnemonic::s_set_vgpr_msb => {
                 self.0 = instruction.words.0[0] as u8

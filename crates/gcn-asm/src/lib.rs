@@ -21,6 +21,7 @@
 //! |---|---|
 //! | Decode | [`Isa::decode`], [`Isa::decoder`] |
 //! | Print | `Display`, [`Instruction::write`], [`Text`] |
+//! | List a whole code object | `Listing`, with the feature `listing`, which needs `alloc` |
 //! | Inspect | [`Instruction::operands`], [`Instruction::class`], [`Instruction::branch_target`] |
 //! | Assemble | [`Isa::parse`], or [`Isa::parse_with`] for symbols and expressions |
 //! | Encode | [`Instruction::words`], [`Instruction::encode`] |
@@ -29,6 +30,9 @@
 
 #![no_std]
 #![forbid(unsafe_code)]
+
+#[cfg(feature = "listing")]
+extern crate alloc;
 
 mod banks;
 mod constant;
@@ -41,6 +45,8 @@ mod image;
 mod instruction;
 mod isa;
 mod key;
+#[cfg(feature = "listing")]
+mod listing;
 mod named;
 mod operand;
 mod parse;
@@ -60,6 +66,8 @@ pub use encoding::Encoding;
 pub use error::{Error, ErrorKind};
 pub use instruction::{Class, Encoded, Instruction};
 pub use isa::Isa;
+#[cfg(feature = "listing")]
+pub use listing::{Listing, ListingError, Piece};
 pub use operand::{Access, Immediate, Operand, SourceModifiers};
 pub use parse::{Evaluated, Evaluator, Fixup, FixupKind, Numbers, Parsed};
 pub use print::Warning;

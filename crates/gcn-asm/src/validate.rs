@@ -276,7 +276,11 @@ impl Subject<'_> {
     fn vector_memory(&self) -> Result<(), Error> {
         let (generation, offset) = (self.instruction.isa.generation, self.given(Key::Offset));
         let stores = || self.form.places().all(|place| !place.access.writes());
-        self.forbid_modifier(self.given(Key::Tfe) != 0 && stores(), Key::Tfe, "a store cannot have `tfe`")?;
+        self.forbid_modifier(
+            self.given(Key::Tfe) != 0 && stores(),
+            Key::Tfe,
+            "a store cannot have `tfe`",
+        )?;
         let most = match (self.form.encoding, generation) {
             _ if offset == 0 => return Ok(()),
             (Encoding::Vbuffer, _) => 0x7f_ffff,

@@ -15,7 +15,7 @@ Examples:
 
 Exit status: 0 done; 1 no GPU code, or no match; 2 an error.";
 
-/// Find, list and extract the GPU code in libraries, executables, wheels and folders.
+/// Find, list, extract and disassemble the GPU code in libraries, executables, wheels and folders.
 #[derive(Debug, Parser)]
 #[command(name = "gpubin", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -38,6 +38,10 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  gpubin extract librocrand.so -t gfx90a -o out\n  \
         gpubin extract 'file:///opt/rocm/lib/librocrand.so#offset=8192&size=1024' -o out")]
     Extract(Extract),
+    /// Print the instructions: AMD's as `llvm-objdump -d` does, PTX as it is, and SASS by nvdisasm
+    #[command(after_help = "Examples:\n  gpubin disasm librocrand.so -t mi250 -k generate\n  \
+        gpubin disasm --raw -t gfx1100 shader.bin")]
+    Disasm(Disasm),
 }
 
 /// What to read, and which parts of it.
@@ -184,6 +188,18 @@ pub(crate) struct Extract {
     pub(crate) code: bool,
     #[command(flatten)]
     pub(crate) records: Records,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Disasm {
+    /// Take each file as bare instruction words of the one --target
+    #[arg(long, requires = "targets", conflicts_with_all = ["images", "kernels", "sections", "verify"])]
+    pub(crate) raw: bool,
+    /// With --raw, read them as wave64. A code object says which each of its kernels is
+    #[arg(long, requires = "raw")]
+    pub(crate) wave64: bool,
     #[command(flatten)]
     pub(crate) selection: Selection,
 }

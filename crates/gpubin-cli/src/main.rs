@@ -29,6 +29,7 @@ fn main() -> ExitCode {
         Command::Ls(args) => commands::ls::run(&args),
         Command::Kernels(args) => commands::kernels::run(&args),
         Command::Info(args) => commands::info::run(&args),
+        Command::Disasm(args) => commands::disasm::run(&args),
         Command::Extract(args) => commands::extract::run(&args),
     };
     let status = match result {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -19,6 +20,9 @@ const LARGE_TEXT: usize = 64 << 10;
 pub(crate) trait Visitor: Sync {
     /// What it hands on, beside text, to be gathered in file order.
     type Row: Send;
+
+    /// Whether it shares each image among threads itself, and so must get them one at a time.
+    const USES_THREADS: bool = false;
 
     /// What it lists, for the message that there is none.
     fn lists(&self) -> &'static str {
@@ -41,6 +45,8 @@ pub(crate) trait Visitor: Sync {
 pub(crate) enum Failure {
     /// One image is damaged, and the run goes on.
     Read(Error),
+    /// One image cannot be dealt with for this reason, and the run goes on.
+    Other(String),
     /// The output cannot be written, and the run stops.
     Write(io::Error),
 }
@@ -48,6 +54,12 @@ pub(crate) enum Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Read(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Write(error)
     }
 }
 
@@ -118,12 +130,18 @@ pub(crate) fn run<V: Visitor>(
         }
         chunk.failures.into_iter().try_for_each(|failure| match failure {
             Failure::Read(error) => tally.report(&error, output),
+            Failure::Other(why) => {
+                tally.errors += 1;
+                output.message(Level::Error, why)
+            }
             Failure::Write(error) => Err(error),
         })
     };
-    let stopped = Walk::sources(sources).in_parallel(selection.threads(), new_worker, |chunk| {
-        deliver(chunk).map_or_else(ControlFlow::Break, ControlFlow::Continue)
-    });
+    let stopped = Walk::sources(sources).in_parallel(
+        if V::USES_THREADS { NonZeroUsize::MIN } else { selection.threads() },
+        new_worker,
+        |chunk| deliver(chunk).map_or_else(ControlFlow::Break, ControlFlow::Continue),
+    );
     stopped.break_value().map_or(Ok(tally), Err)
 }
 

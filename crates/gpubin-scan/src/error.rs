@@ -46,6 +46,8 @@ pub enum ErrorKind {
     UnknownFormat(Magic),
     #[error("the image is stored in an encoding that is not public")]
     OpaqueImage,
+    #[error("the disassembler does not know the instruction set of this processor")]
+    UnknownInstructionSet,
     #[error("{0} overlap: together they are larger than the file, which ends")]
     Overlap(&'static str),
     #[error("the device code is in kpack archives, as `{name}`: look in {paths}")]

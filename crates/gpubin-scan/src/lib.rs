@@ -31,6 +31,7 @@
 //! - `paths` (default): files, folders and code-object URIs, read through memory maps.
 //! - `threads` (default): `Walk::in_parallel`.
 //! - `demangle` (default): C++ names.
+//! - `disasm` (default): `Code::disassembly`.
 //! - `std`: SIMD chosen at run time.
 //! - `c-zstd`: the C zstd library in place of the Rust one. Several times faster.
 //! - `verify`: checking the hash of compressed bundles.
@@ -45,6 +46,8 @@ mod containers;
 #[cfg(feature = "demangle")]
 mod demangle;
 mod details;
+#[cfg(feature = "disasm")]
+mod disassembly;
 mod error;
 mod found;
 mod image;
@@ -65,6 +68,8 @@ mod walk;
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;
 pub use details::{Details, Value};
+#[cfg(feature = "disasm")]
+pub use disassembly::Disassembly;
 pub use error::{Error, ErrorKind};
 pub use gpubin_bytes::{Buffer, Compression, limits};
 pub use image::{Format, Image, Vendor};

@@ -172,14 +172,14 @@ impl<'a> Code<'a> {
         details.map_err(|fault| self.error(fault))
     }
 
-    fn readable(&self) -> Result<Input<'a>, Fault> {
+    pub(crate) fn readable(&self) -> Result<Input<'a>, Fault> {
         if self.image.compression == Some(Compression::Opaque) && self.image.has_kernels() {
             return Err(Fault::new(self.input.offset(), ErrorKind::OpaqueImage));
         }
         Ok(self.input)
     }
 
-    fn error(&self, fault: Fault) -> Error {
+    pub(crate) fn error(&self, fault: Fault) -> Error {
         let place = &self.image.place;
         let place = self.stream.map_or(place.clone(), |at| place.inside_stream(at).into());
         Error::at(place, fault).about(self.image)

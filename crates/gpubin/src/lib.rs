@@ -42,10 +42,11 @@
 //! | Feature | Gives |
 //! |---|---|
 //! | `scan` | The vendor-neutral model, at the top of this crate |
-//! | `paths`, `threads`, `demangle` | For `scan`: files and folders, parallel walks, C++ names |
+//! | `paths`, `threads`, `demangle`, `disasm` | For `scan`: files and folders, parallel walks, C++ names, listings |
 //! | `cubin` | NVIDIA fatbins and cubins |
 //! | `offload-bundle` | Clang offload bundles, LLVM offload binaries and kpack archives |
 //! | `hsaco` | AMDGPU code objects |
+//! | `gcn-asm` | AMD instructions: decode, print, parse and encode |
 //! | `gfx-target` | AMD processors and target ids |
 //! | `elf-sections` | The ELF views that the others stand on |
 //! | `alloc`, `std` | Decompression and indexes; SIMD chosen at run time |
@@ -61,6 +62,8 @@
 pub use cubin;
 #[cfg(feature = "elf-sections")]
 pub use elf_sections;
+#[cfg(feature = "gcn-asm")]
+pub use gcn_asm;
 #[cfg(feature = "gfx-target")]
 pub use gfx_target;
 #[cfg(feature = "scan")]

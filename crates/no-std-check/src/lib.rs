@@ -2,7 +2,7 @@
 
 #![no_std]
 
-pub use gpubin::{cubin, elf_sections, gfx_target, hsaco, offload_bundle};
+pub use gpubin::{cubin, elf_sections, gcn_asm, gfx_target, hsaco, offload_bundle};
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod fixtures;
+mod listings;
 mod oracle;
 mod peers;
 mod product;
@@ -25,6 +26,19 @@ enum Task {
         #[arg(required = true)]
         paths: Vec<PathBuf>,
     },
+    /// Compare `gpubin disasm` with llvm-objdump, and assembling its text with llvm-mc
+    Listings {
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        /// Take only the largest code object under 2 MB for each processor of each path
+        #[arg(long)]
+        sample: bool,
+    },
+    /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
+    Gcn {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
     /// Time gpubin beside the vendors' tools on files
     Peers {
         #[arg(required = true)]
@@ -39,6 +53,8 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Fixtures { record_only } => fixtures::run(record_only),
         Task::Conformance { paths } => conformance::run(&paths),
+        Task::Listings { paths, sample } => listings::run(&paths, sample),
+        Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }
 }

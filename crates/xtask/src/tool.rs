@@ -60,3 +60,14 @@ pub(crate) fn link_into(folder: &Path, path: &Path) -> Result<PathBuf> {
     std::fs::copy(path, &link)?;
     Ok(link)
 }
+
+/// Runs `gcn-tables`, which is a crate of its own because it must build while the tables do not.
+pub(crate) fn gcn(args: &[impl AsRef<OsStr>]) -> Result<()> {
+    let mut cargo = command(
+        env!("CARGO"),
+        &["run", "--quiet", "--release", "-p", "gcn-tables", "--manifest-path"],
+    );
+    cargo.arg(crate::workspace_root().join("Cargo.toml")).arg("--").args(args);
+    ensure!(cargo.status()?.success(), "gcn-tables failed");
+    Ok(())
+}

@@ -38,7 +38,14 @@ impl Builder {
             second: None,
             dwords: form.dwords,
         };
-        Self { instruction, decided: Words::default(), names_halves: None, literal: None, fixup: None, progress: 0 }
+        Self {
+            instruction,
+            decided: Words::default(),
+            names_halves: None,
+            literal: None,
+            fixup: None,
+            progress: 0,
+        }
     }
 
     /// Fills a field, unless the text has already put something else there.

@@ -20,7 +20,8 @@ impl Builder {
     pub(super) fn modifiers(&mut self, form: &Form, statement: &Statement) -> Result<(), Error> {
         let mut previous = None;
         for given in statement.modifiers() {
-            let position = |form: &Form| form.modifiers.iter().position(|slot| slot.key() == Some(given.key));
+            let position =
+                |form: &Form| form.modifiers.iter().position(|slot| slot.key() == Some(given.key));
             let Some(at) = position(form) else {
                 // `noglc` picks the form of an atomic that has no `glc`.
                 let elsewhere = || statement.rows().any(|row| position(row.form()).is_some());

@@ -110,7 +110,9 @@ impl Builder {
         }
         let named = register.half.is_some();
         if has_halves && self.names_halves.replace(named) == Some(!named) {
-            return Err(ErrorKind::Restricted("either all 16-bit VGPRs have `.l` or `.h`, or none"));
+            return Err(ErrorKind::Restricted(
+                "either all 16-bit VGPRs have `.l` or `.h`, or none",
+            ));
         }
         match register.half.map(|half| u32::from(half == Half::High)) {
             Some(high) if is_low => code |= high << 7,

@@ -192,8 +192,7 @@ impl Judge<'_> {
                 self.verdict.agree("lines with plain 16-bit registers assemble to the same bytes");
                 continue;
             }
-            let case =
-                Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
+            let case = Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
             if let Some(known) = differences::in_assembling(&case) {
                 *self.verdict.known.entry(known).or_default() += 1;
                 continue;
@@ -218,7 +217,10 @@ impl Judge<'_> {
     }
 
     fn fail(&mut self, kind: &str, line: &str, detail: &str) {
-        let group = ["v_", "s_", "image_"].iter().find(|prefix| line.starts_with(*prefix)).unwrap_or(&"other");
+        let group = ["v_", "s_", "image_"]
+            .iter()
+            .find(|prefix| line.starts_with(*prefix))
+            .unwrap_or(&"other");
         self.verdict
             .fail(format!("{kind} ({group})"), format!("{}: {line} ; {detail}", self.target));
     }

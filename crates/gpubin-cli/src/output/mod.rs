@@ -1,6 +1,8 @@
 //! Standard output and standard error.
 
 pub(crate) mod atomic;
+pub(crate) mod highlight;
+pub(crate) mod ordered;
 mod progress;
 pub(crate) mod record;
 pub(crate) mod table;
@@ -47,9 +49,15 @@ pub(crate) struct Look {
     /// The terminal's width. A file or a pipe has none, and gets whole lines.
     pub(crate) width: Option<usize>,
     has_color: bool,
+    is_terminal: bool,
 }
 
 impl Look {
+    /// Whether text needs more than copying: colours, or escapes to keep a terminal safe.
+    pub(crate) fn is_styled(self) -> bool {
+        self.has_color || self.is_terminal
+    }
+
     pub(crate) fn style(self, style: Style) -> Style {
         if self.has_color { style } else { Style::new() }
     }
@@ -57,15 +65,28 @@ impl Look {
 
 impl Output {
     pub(crate) fn new() -> Self {
+        Self::below(ProgressBar::hidden())
+    }
+
+    /// Another handle with a buffer of its own. Flush one before writing to the other.
+    pub(crate) fn sibling(&self) -> Self {
+        Self::below(self.writer.get_ref().bar.clone())
+    }
+
+    fn below(bar: ProgressBar) -> Self {
         let stdout = io::stdout();
         let width =
             stdout.is_terminal().then(|| terminal_size::terminal_size_of(&stdout)).flatten();
         let has_color = AutoStream::choice(&stdout) != ColorChoice::Never;
-        let look = Look { width: width.map(|(width, _)| width.0.into()), has_color };
+        let look = Look {
+            width: width.map(|(width, _)| width.0.into()),
+            has_color,
+            is_terminal: stdout.is_terminal(),
+        };
         // The plain stream skips the filter for colour codes, which costs more than JSON does.
         let stream: Box<dyn Write + Send> =
             if has_color { Box::new(AutoStream::always(stdout)) } else { Box::new(stdout) };
-        let below_bar = BelowBar { stream, bar: ProgressBar::hidden() };
+        let below_bar = BelowBar { stream, bar };
         Self { writer: BufWriter::with_capacity(64 << 10, below_bar), look }
     }
 

@@ -104,6 +104,20 @@ pub(super) fn offload_binaries(section: &[u8], folder: &Path) -> Result<Vec<Extr
     Ok(tool::files(folder)?.into_iter().filter_map(describe).collect())
 }
 
+/// `llvm-objdump -d`, with what it must be told about this code object to be right.
+pub(crate) fn disassembler(image: &Path, target: &str) -> Result<std::process::Command> {
+    let is_dropped = target.starts_with("gfx940") || target.starts_with("gfx941");
+    let mut objdump = command(if is_dropped { "llvm-objdump-19" } else { "llvm-objdump" }, &["-d"]);
+    let mut features = Vec::new();
+    if target.starts_with("gfx1") {
+        let notes = tool::text(command("llvm-readelf", &["--notes"]).arg(image))?;
+        features.extend(notes.contains(".wavefront_size: 64").then_some("+wavefrontsize64"));
+    }
+    features.extend(target.starts_with("gfx12").then_some("+real-true16"));
+    objdump.args(features.iter().map(|feature| format!("--mattr={feature}"))).arg(image);
+    Ok(objdump)
+}
+
 /// The kernels that `llvm-readelf` shows in the notes, with the sizes of their symbols.
 pub(super) fn kernels(image: &Path) -> Result<Vec<Kernel>> {
     let text = tool::text(command("llvm-readelf", &["--notes", "--symbols", "--wide"]).arg(image))?;

@@ -1,0 +1,222 @@
+//! `gpubin disasm`.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gpubin::gcn_asm::Listing;
+use gpubin::{Code, Disassembly, Image};
+
+use crate::filter::Names;
+use crate::output::{Look, Output, highlight, ordered, text};
+use crate::scan::{self, Chunk, Failure, Visitor};
+use crate::{Status, args};
+
+const INSTALL_NVDISASM: &str = "NVIDIA machine code needs `nvdisasm` on PATH: install the CUDA \
+    Toolkit or `pip install nvidia-cuda-nvdisasm`, or choose PTX with `--target compute_NN`";
+
+/// One image's listing can run to gigabytes, so the threads share each image's pieces and write
+/// as they go, where other commands give each thread an image of its own.
+struct Disasm<'a> {
+    args: &'a args::Disasm,
+    output: Mutex<Output>,
+    lacks_nvdisasm: AtomicBool,
+}
+
+impl Visitor for Disasm<'_> {
+    type Row = ();
+
+    const USES_THREADS: bool = true;
+
+    fn lists(&self) -> &'static str {
+        "images with machine code or PTX"
+    }
+
+    fn reads(&self, _: &Image) -> bool {
+        true
+    }
+
+    fn visit(
+        &self,
+        image: &Image,
+        code: Option<Code<'_>>,
+        names: &mut Names,
+        out: &mut Chunk<()>,
+    ) -> Result<(), Failure> {
+        let Some(disassembly) = code.map(|code| code.disassembly()).transpose()?.flatten() else {
+            return Ok(());
+        };
+        let output = &mut *self.output.lock().expect("only one thread visits images");
+        let by_kernel = !self.args.selection.kernels.is_empty();
+        let name = text::printable(&name_of(image)).into_owned();
+        match disassembly {
+            Disassembly::Listing(mut listing) => {
+                if by_kernel {
+                    listing.retain_functions(|name| names.wants(name));
+                }
+                writeln!(output, "\n{name}:\tfile format elf64-amdgpu")?;
+                write_listing(&listing, self.args.selection.threads(), output)?;
+            }
+            Disassembly::Text(text) => {
+                // A comment, so that the text of one image can still be compiled.
+                if !is_whole_file(image) {
+                    writeln!(output, "// {name}")?;
+                }
+                write_text(text, output)?;
+            }
+            Disassembly::Sass { .. } if self.lacks_nvdisasm.load(Ordering::Relaxed) => {
+                return Ok(());
+            }
+            Disassembly::Sass { cubin, mut functions } => {
+                functions.retain(|(name, _)| by_kernel && names.wants(name));
+                let indices: Vec<_> =
+                    functions.iter().map(|(_, index)| index.to_string()).collect();
+                self.nvdisasm(&name, cubin, &indices, output)?;
+            }
+            _ => return Ok(()),
+        }
+        out.listed += 1;
+        Ok(output.flush()?)
+    }
+}
+
+impl Disasm<'_> {
+    fn nvdisasm(
+        &self,
+        name: &str,
+        cubin: &[u8],
+        functions: &[String],
+        output: &mut Output,
+    ) -> Result<(), Failure> {
+        let mut file = tempfile::NamedTempFile::new()?;
+        file.write_all(cubin)?;
+        // A pipe for its messages too could fill up while its output is read.
+        let mut messages = tempfile::tempfile()?;
+        let mut command = Command::new("nvdisasm");
+        if !functions.is_empty() {
+            command.args(["-fun", &functions.join(",")]);
+        }
+        command
+            .arg(file.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(messages.try_clone()?);
+        let mut child = match command.spawn() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.lacks_nvdisasm.store(true, Ordering::Relaxed);
+                return Err(Failure::Other(format!("{name}: {INSTALL_NVDISASM}")));
+            }
+            child => child
+                .map_err(|error| Failure::Other(format!("{name}: cannot run nvdisasm: {error}")))?,
+        };
+        let lines = BufReader::new(child.stdout.take().expect("its output is piped")).split(b'\n');
+        let copied = writeln!(output, "// {name}").and_then(|()| {
+            lines.into_iter().try_for_each(|line| write_text(&[&line?[..], b"\n"].concat(), output))
+        });
+        let status = child.wait()?;
+        copied?;
+        if status.success() {
+            return Ok(());
+        }
+        let mut why = Vec::new();
+        io::Seek::rewind(&mut messages).and_then(|()| messages.read_to_end(&mut why))?;
+        output.flush()?;
+        Err(Failure::Other(format!(
+            "{name}: nvdisasm failed ({status}): {}",
+            String::from_utf8_lossy(&why).trim()
+        )))
+    }
+}
+
+fn is_whole_file(image: &Image) -> bool {
+    image.offset == Some(0) && image.id == 0
+}
+
+fn name_of(image: &Image) -> String {
+    let name = text::full_name(&image.place);
+    match is_whole_file(image) {
+        true => name,
+        false => format!(
+            "{name}: image {} ({})",
+            image.id,
+            image.target.as_deref().unwrap_or("no target")
+        ),
+    }
+}
+
+fn write_listing(
+    listing: &Listing<'_>,
+    threads: NonZeroUsize,
+    output: &mut Output,
+) -> io::Result<()> {
+    let look = output.look;
+    let render = |piece: gpubin::gcn_asm::Piece<'_>, text: &mut Vec<u8>| {
+        piece.write(text);
+        if look.is_styled() {
+            highlight::assembly(&std::mem::take(text), look, text);
+        }
+    };
+    ordered::write(listing.pieces(), threads, render, output)
+}
+
+/// A file or a pipe gets the text as it is, and a terminal gets it safe and in colour.
+fn write_text(text: &[u8], output: &mut Output) -> io::Result<()> {
+    let look: Look = output.look;
+    if !look.is_styled() {
+        return output.write_all(text);
+    }
+    let mut styled = Vec::new();
+    highlight::assembly(text, look, &mut styled);
+    output.write_all(&styled)
+}
+
+fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
+    let isa = match &args.selection.targets[..] {
+        [target] => {
+            target.isa().ok_or_else(|| format!("the instruction set of {target} is not known"))
+        }
+        _ => Err("--raw needs exactly one --target".to_owned()),
+    };
+    let isa = isa.map_err(io::Error::other)?.with_wave64(args.wave64);
+    for path in &args.selection.paths {
+        let mut code = Vec::new();
+        let read = |from: &mut dyn Read, code: &mut Vec<u8>| {
+            from.take(MOST_RAW_BYTES + 1).read_to_end(code)
+        };
+        let result = match path == Path::new("-") {
+            true => read(&mut io::stdin(), &mut code),
+            false => std::fs::File::open(path).and_then(|mut file| read(&mut file, &mut code)),
+        };
+        let why = match result {
+            Err(error) => error.to_string(),
+            Ok(0) => "the file is empty".to_owned(),
+            Ok(size) if size as u64 > MOST_RAW_BYTES => {
+                "over the limit of 1 GiB for --raw".to_owned()
+            }
+            Ok(_) => {
+                write_listing(&Listing::raw(isa, &code), args.selection.threads(), &mut output)?;
+                continue;
+            }
+        };
+        output.flush()?;
+        return Err(io::Error::other(format!("{}: {why}", path.display())));
+    }
+    output.flush().and(Ok(Status::Done))
+}
+
+/// A device such as /dev/zero never ends.
+const MOST_RAW_BYTES: u64 = 1 << 30;
+
+pub(crate) fn run(args: &args::Disasm) -> io::Result<Status> {
+    let (selection, mut output) = (&args.selection, Output::new());
+    if args.raw {
+        return run_raw(args, output);
+    }
+    let disasm =
+        Disasm { args, output: Mutex::new(output.sibling()), lacks_nvdisasm: false.into() };
+    let sources = gpubin::sources(&selection.paths);
+    scan::run(selection, sources, &disasm, &mut output, |(), _| Ok(()))?.finish(selection, output)
+}
