@@ -142,6 +142,7 @@ pub fn hsaco(file: &[u8]) {
     consume(hsaco::Metadata::new(file).kernels().flatten().map(|it| it.arguments().count()));
     let Ok(object) = hsaco::CodeObject::parse(file) else { return };
     consume(object.target());
+    gcn_asm::Listing::new(&object).iter().for_each(crate::instructions::write);
     consume(object.metadata().flatten().map(|note| (note.version(), note.target())));
     let Ok(kernels) = object.kernels() else { return };
     assert!(kernels.len() >= object.kernel_metadata().count());

@@ -2,6 +2,7 @@
 
 pub mod build;
 pub mod exercise;
+pub mod instructions;
 
 use std::path::{Path, PathBuf};
 

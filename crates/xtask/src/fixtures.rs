@@ -1,6 +1,7 @@
 //! Builds the fixtures, and records what the vendors' tools say about them.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
@@ -13,6 +14,7 @@ pub(crate) fn run(record_only: bool) -> Result<()> {
     if !record_only {
         tool::bytes(tool::command("bash", &[]).arg(root.join("build.sh")))?;
     }
+    record_listings(&root)?;
     let scratch = tempfile::tempdir()?;
     let mut lines = String::new();
     for folder in ["amd", "hosts", "nvidia"] {
@@ -41,4 +43,22 @@ pub(crate) fn run(record_only: bool) -> Result<()> {
         }
     }
     Ok(fs::write(root.join("expected.jsonl"), lines)?)
+}
+
+/// What `llvm-objdump -d` prints, after the line that names the file.
+fn record_listings(root: &Path) -> Result<()> {
+    fs::create_dir_all(root.join("listings"))?;
+    for (name, target) in [
+        ("gfx1100.hsaco", "gfx1100"),
+        ("gfx940.o", "gfx940"),
+        ("listing.hsaco", "gfx1030"),
+        ("listing.o", "gfx1030"),
+        ("v5.hsaco", "gfx942"),
+        ("wave64.hsaco", "gfx1201"),
+    ] {
+        let text = tool::text(&mut oracle::amd::disassembler(&root.join("amd").join(name), target)?)?;
+        let listing = text.split_once("file format elf64-amdgpu\n").map_or("", |it| it.1);
+        fs::write(root.join("listings").join(format!("{name}.txt")), listing)?;
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Times the product beside the vendors' tools, with the page cache warm.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::oracle::amd;
+use crate::oracle::{self, amd};
 use crate::product::{Image, Product};
 use crate::tool::{self, command};
 
@@ -16,8 +17,7 @@ type Job<'a> = Box<dyn Fn(&Path) -> Result<()> + 'a>;
 
 pub(crate) fn run(paths: &[PathBuf], runs: usize) -> Result<()> {
     let product = Product::build()?;
-    println!(
-        "| Input | Job | gpubin | Its heap | Peer | Its time | Ratio |\n|---|---|--:|--:|---|--:|--:|"
+    println!("| Input | Job | gpubin | Its heap | Peer | Its time | Ratio |\n|---|---|--:|--:|---|--:|--:|"
     );
     for path in paths {
         let path = &path.canonicalize()?;
@@ -53,7 +53,7 @@ fn jobs<'a>(
     product: &Product,
     path: &'a Path,
     scratch: &Path,
-) -> Result<[(&'static [&'static str], Peers<'a>); 3]> {
+) -> Result<Vec<(&'static [&'static str], Peers<'a>)>> {
     let out = scratch.join("images");
     let images: Vec<Image> = product.records(&["extract", "-o", &out.to_string_lossy()], path)?;
     let bytes = tool::map(path)?;
@@ -62,6 +62,13 @@ fn jobs<'a>(
         let input = input.to_owned();
         Box::new(move |folder| quietly(command(name, args).arg(&input).current_dir(folder)))
     };
+    if let ([image], Some(amd::MACHINE)) = (&images[..], oracle::machine(&bytes)) {
+        let objdump = || -> Result<Peers<'a>> {
+            let command = RefCell::new(amd::disassembler(path, image.target.as_deref().unwrap_or(""))?);
+            Ok(vec![("`llvm-objdump -d`", Box::new(move |_| quietly(&mut command.borrow_mut())))])
+        };
+        return Ok(vec![(&["disasm", "-j1"], objdump()?), (&["disasm"], objdump()?)]);
+    }
     let has = |vendor, section| {
         images.iter().any(|it| {
             it.vendor.as_deref() == Some(vendor) && it.section.as_deref() == Some(section)
@@ -113,7 +120,7 @@ fn jobs<'a>(
         Ok(files.try_for_each(|(index, bytes)| fs::write(folder.join(index.to_string()), bytes))?)
     };
     extract.push(("writing the same files from memory", Box::new(write)));
-    Ok([(&["ls"], ls), (&["kernels", "--json"], kernels), (&["extract", "-o", "out"], extract)])
+    Ok(vec![(&["ls"], ls), (&["kernels", "--json"], kernels), (&["extract", "-o", "out"], extract)])
 }
 
 fn quietly(command: &mut Command) -> Result<()> {
