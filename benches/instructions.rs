@@ -11,7 +11,10 @@ use gpubin::hsaco::CodeObject;
 
 fn instructions(criterion: &mut Criterion) {
     let file = std::env::var("GPUBIN_BENCH_HSACO");
-    let file = file.map_or_else(|_| gpubin_testkit::fixture("amd/v5.hsaco"), |path| std::fs::read(path).unwrap());
+    let file = file.map_or_else(
+        |_| gpubin_testkit::fixture("amd/v5.hsaco"),
+        |path| std::fs::read(path).unwrap(),
+    );
     let object = CodeObject::parse(&file).unwrap();
     let isa = Isa::new(object.target().unwrap().unwrap().processor().unwrap()).unwrap();
     let code = object.elf().section_by_name(".text").unwrap().data().unwrap().bytes();

@@ -79,8 +79,8 @@ fn extract_bundle(bundle: &Bundle<'_>, stem: &Path) -> Result<Vec<Box<dyn Error 
 
 fn extract_entry(entry: &Entry<'_>, stem: &Path) -> Result<()> {
     let payload = entry.payload()?;
-    // Bitcode and SPIR-V have no instructions yet.
-    if !payload.bytes().starts_with(b"\x7fELF") && entry.id().triple().starts_with("spirv") {
+    // SPIR-V becomes instructions only at run time.
+    if payload.is_empty() || entry.id().triple().starts_with("spirv") {
         return Ok(());
     }
     let object = CodeObject::parse(payload)?;

@@ -6,7 +6,10 @@ use gpubin_testkit::{fixture, fixtures, patched, position};
 use snapbox::cmd::{Command, cargo_bin};
 
 fn disasm(args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin")).current_dir(fixtures()).arg("disasm").args(args.split_whitespace())
+    Command::new(cargo_bin!("gpubin"))
+        .current_dir(fixtures())
+        .arg("disasm")
+        .args(args.split_whitespace())
 }
 
 fn stdout(command: Command) -> String {
@@ -19,7 +22,8 @@ fn recorded(name: &str) -> String {
 
 #[test]
 fn listings_are_those_of_llvm_objdump() {
-    let files: Vec<_> = fs::read_dir(fixtures().join("listings")).unwrap().map(|it| it.unwrap().path()).collect();
+    let files: Vec<_> =
+        fs::read_dir(fixtures().join("listings")).unwrap().map(|it| it.unwrap().path()).collect();
     assert_eq!(files.len(), 6);
     for file in files {
         let name = file.file_stem().unwrap().to_str().unwrap();
@@ -31,16 +35,20 @@ fn listings_are_those_of_llvm_objdump() {
 #[test]
 fn an_image_in_a_compressed_bundle_lists_as_it_does_alone() {
     let heading = "\namd/v3.ccob: image 0 (gfx1100):\tfile format elf64-amdgpu\n";
-    assert_eq!(stdout(disasm("amd/v3.ccob -t rx7900xtx")), heading.to_owned() + &recorded("gfx1100.hsaco"));
+    assert_eq!(
+        stdout(disasm("amd/v3.ccob -t rx7900xtx")),
+        heading.to_owned() + &recorded("gfx1100.hsaco")
+    );
 }
 
 #[test]
 fn one_kernel_can_be_chosen() {
     let whole = recorded("gfx1100.hsaco");
-    let crowded = whole.split("\n\n").find(|part| part.contains("crowded")).unwrap();
+    // `unreachable` is empty and has the address of `crowded`, so LLVM gives that code its name.
+    let crowded = whole.split("\n\n").find(|part| part.contains("<unreachable>:")).unwrap();
     let listing = stdout(disasm("amd/gfx1100.hsaco -k demo::crowded"));
-    assert_eq!(listing.split_once(".text:\n\n").unwrap().1.trim_end(), crowded.trim_end());
-    // It is empty, and the code at its address is another kernel's.
+    let expected = crowded.replace("unreachable", "_ZN4demo7crowdedEPVf");
+    assert_eq!(listing.split_once(".text:\n\n").unwrap().1.trim_end(), expected.trim_end());
     assert!(stdout(disasm("amd/gfx1100.hsaco -k unreachable")).ends_with(" <unreachable>:\n"));
     disasm("amd/gfx1100.hsaco -k nothing").assert().code(1).stdout_eq("");
 }
@@ -52,41 +60,63 @@ fn raw_words_list_the_same_however_they_are_cut_and_shared() {
     let code = [&words.repeat(30_000)[..], &[7]].concat();
     let mut expected = String::new();
     for at in (0..30_000 * 12).step_by(12) {
-        expected += &format!("\t{:59}// {at:012X}: 7E0002FF BF810000\n", "v_mov_b32_e32 v0, 0xbf810000");
+        expected +=
+            &format!("\t{:59}// {at:012X}: 7E0002FF BF810000\n", "v_mov_b32_e32 v0, 0xbf810000");
         expected += &format!("\t{:59}// {:012X}: FFFFFFFF\n", ".long 0xffffffff", at + 8);
     }
     expected += &format!("\t{:59}// {:012X}: 07\n", ".byte 0x07", code.len() - 1);
     for threads in [1, 5] {
-        assert!(stdout(disasm(&format!("--raw -t gfx900 -j{threads} -")).stdin(code.clone())) == expected);
+        assert!(
+            stdout(disasm(&format!("--raw -t gfx900 -j{threads} -")).stdin(code.clone()))
+                == expected
+        );
     }
-    disasm("--raw -t h100 -").assert().code(2).stderr_eq("[..]instruction set of sm_90 is not known\n");
+    disasm("--raw -t h100 -")
+        .assert()
+        .code(2)
+        .stderr_eq("[..]instruction set of sm_90 is not known\n");
 }
 
 #[test]
 fn raw_words_take_a_wave_size() {
     let compare = 0x7d84_0280_u32.to_le_bytes();
-    assert!(stdout(disasm("--raw -t gfx1030 -").stdin(&compare[..])).starts_with("\tv_cmp_eq_u32_e32 vcc_lo, 0, v1 "));
-    assert!(stdout(disasm("--raw -t gfx1030 --wave64 -").stdin(&compare[..])).starts_with("\tv_cmp_eq_u32_e32 vcc, 0, v1 "));
+    assert!(
+        stdout(disasm("--raw -t gfx1030 -").stdin(&compare[..]))
+            .starts_with("\tv_cmp_eq_u32_e32 vcc_lo, 0, v1 ")
+    );
+    assert!(
+        stdout(disasm("--raw -t gfx1030 --wave64 -").stdin(&compare[..]))
+            .starts_with("\tv_cmp_eq_u32_e32 vcc, 0, v1 ")
+    );
 }
 
 #[test]
 fn colour_adds_nothing_but_colour() {
-    let coloured = stdout(disasm("amd/listing.hsaco").env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1"));
+    let coloured =
+        stdout(disasm("amd/listing.hsaco").env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1"));
     assert!(coloured.contains("\x1b["));
-    assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), stdout(disasm("amd/listing.hsaco")));
+    assert_eq!(
+        anstream::adapter::strip_str(&coloured).to_string(),
+        stdout(disasm("amd/listing.hsaco"))
+    );
 }
 
 #[test]
 fn a_symbols_name_stays_text() {
     let file = fixture("amd/listing.o");
-    let listing = stdout(disasm("-").stdin(patched(&file, position(&file, b"looping"), b"z\x1b[2J\n")));
+    let listing =
+        stdout(disasm("-").stdin(patched(&file, position(&file, b"looping"), b"z\x1b[2J\n")));
     assert!(listing.contains(r"<z\x1b[2J\ng>:"), "{listing}");
 }
 
 #[test]
 fn an_unknown_processor_is_an_error_that_spares_the_other_images() {
     let bundle = patched(&fixture("amd/plain.hipfb"), 0x1000 + 0x30, [0x50]);
-    let assert = disasm("-").stdin(bundle).assert().code(2).stderr_eq("[..]image 0 [..]does not know the instruction set[..]\n");
+    let assert = disasm("-")
+        .stdin(bundle)
+        .assert()
+        .code(2)
+        .stderr_eq("[..]image 0 [..]does not know the instruction set[..]\n");
     assert.stdout_eq("\n-: image 1 (gfx90a:xnack-):[..]\n...\n");
 }
 
@@ -94,7 +124,9 @@ fn an_unknown_processor_is_an_error_that_spares_the_other_images() {
 fn ptx_is_printed_as_it_is_and_sass_needs_nvdisasm() {
     assert_eq!(stdout(disasm("nvidia/kernels.ptx")).as_bytes(), fixture("nvidia/kernels.ptx"));
     let assert = disasm("nvidia/zstd.fatbin").env("PATH", "").assert().code(2);
-    assert.stderr_eq("[..]needs `nvdisasm` on PATH: install [..]\n").stdout_eq("// nvidia/zstd.fatbin: image 2 (compute_75)\n...\n");
+    assert
+        .stderr_eq("[..]needs `nvdisasm` on PATH: install [..]\n")
+        .stdout_eq("// nvidia/zstd.fatbin: image 2 (compute_75)\n...\n");
 }
 
 #[cfg(unix)]

@@ -31,9 +31,13 @@ pub fn decode(input: &[u8]) {
 
 /// Parses any text. What is accepted must decode, and an error must point into the text.
 pub fn parse(input: &[u8]) {
-    let Some((isa, Ok(text))) = split(input).map(|(isa, text)| (isa, str::from_utf8(text))) else { return };
+    let Some((isa, Ok(text))) = split(input).map(|(isa, text)| (isa, str::from_utf8(text))) else {
+        return;
+    };
     match isa.parse(text) {
-        Ok(instruction) => assert_eq!(isa.decode(&instruction.encode()), Some(instruction), "{isa:?}: {text}"),
+        Ok(instruction) => {
+            assert_eq!(isa.decode(&instruction.encode()), Some(instruction), "{isa:?}: {text}")
+        }
         Err(error) => assert!(text.get(error.span()).is_some(), "{isa:?}: {text}: {error}"),
     }
 }

@@ -56,7 +56,8 @@ fn record_listings(root: &Path) -> Result<()> {
         ("v5.hsaco", "gfx942"),
         ("wave64.hsaco", "gfx1201"),
     ] {
-        let text = tool::text(&mut oracle::amd::disassembler(&root.join("amd").join(name), target)?)?;
+        let text =
+            tool::text(&mut oracle::amd::disassembler(&root.join("amd").join(name), target)?)?;
         let listing = text.split_once("file format elf64-amdgpu\n").map_or("", |it| it.1);
         fs::write(root.join("listings").join(format!("{name}.txt")), listing)?;
     }

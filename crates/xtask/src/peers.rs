@@ -17,7 +17,8 @@ type Job<'a> = Box<dyn Fn(&Path) -> Result<()> + 'a>;
 
 pub(crate) fn run(paths: &[PathBuf], runs: usize) -> Result<()> {
     let product = Product::build()?;
-    println!("| Input | Job | gpubin | Its heap | Peer | Its time | Ratio |\n|---|---|--:|--:|---|--:|--:|"
+    println!(
+        "| Input | Job | gpubin | Its heap | Peer | Its time | Ratio |\n|---|---|--:|--:|---|--:|--:|"
     );
     for path in paths {
         let path = &path.canonicalize()?;
@@ -64,7 +65,8 @@ fn jobs<'a>(
     };
     if let ([image], Some(amd::MACHINE)) = (&images[..], oracle::machine(&bytes)) {
         let objdump = || -> Result<Peers<'a>> {
-            let command = RefCell::new(amd::disassembler(path, image.target.as_deref().unwrap_or(""))?);
+            let command =
+                RefCell::new(amd::disassembler(path, image.target.as_deref().unwrap_or(""))?);
             Ok(vec![("`llvm-objdump -d`", Box::new(move |_| quietly(&mut command.borrow_mut())))])
         };
         return Ok(vec![(&["disasm", "-j1"], objdump()?), (&["disasm"], objdump()?)]);
