@@ -107,6 +107,8 @@ static MCInst blank(unsigned opcode) {
 static bool instance(unsigned opcode, MCInst &found) {
   StringRef name = opcodes->getName(opcode);
   found = blank(opcode);
+  // With no disassembler to set it, an atomic that returns needs its `glc` from here.
+  if (!disassembler && name.contains("ATOMIC") && name.contains("_RTN")) found.getOperand(found.size() - 1).setImm(1);
   if (!disassembler) // The caller has llvm-mc sift these.
     return name.contains("_gfx6") || name.contains("_gfx7") || name.ends_with("_si") || name.ends_with("_ci") ||
            (name.starts_with("IMAGE_") && !name.contains("_gfx") && !name.ends_with("_vi"));

@@ -94,7 +94,14 @@ impl Constant {
             Self::Literal(word)
                 if choice && kind.inline(kind.literal_value(word), Generation::Gfx8).is_some() =>
             {
-                text.str("lit(").hex(word.into()).str(")");
+                // LLVM marks no double as a literal.
+                match kind
+                    .inline(kind.literal_value(word), Generation::Gfx8)
+                    .filter(|_| kind == Type::F64)
+                {
+                    Some(code) => Self::inline(code).print(kind, false, text),
+                    None => _ = text.str("lit(").hex(word.into()).str(")"),
+                }
             }
             Self::Literal(word) if choice && kind.bits() == 16 => {
                 _ = text.hex(u64::from(word & 0xffff))

@@ -92,7 +92,7 @@ impl Instruction {
         let (isa, form) = (self.isa, self.form());
         if form.variant == Variant::First {
             let mut rows = isa.table().second_by_word(self.words.0[0], form.encoding).iter();
-            let row = rows.find(|row| isa.has(row))?;
+            let row = rows.find(|row| isa.has(row) && row.form().fits(&self.words))?;
             return Some((isa.literal_dwords(row.form(), &self.words)?, Some(Operation::of(row))));
         }
         let mut extra = 0;

@@ -51,8 +51,8 @@ pub(crate) mod traits {
     pub(crate) const GATHER: u16 = 1 << 13;
     /// A 64-bit operation, whose DPP can only broadcast.
     pub(crate) const WIDE_DPP: u16 = 1 << 14;
-    /// An image operation that has a sampler.
-    pub(crate) const SAMPLES: u16 = 1 << 15;
+    /// LLVM may print a second space after the mnemonic.
+    pub(crate) const STRAY_SPACE: u16 = 1 << 15;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -29,6 +29,8 @@ pub(crate) enum Address {
 /// For each `dim`, how many coordinates it has and how many directions a gradient has.
 const DIMENSIONS: [(u8, u8); 8] = [(1, 1), (2, 2), (3, 3), (3, 2), (2, 1), (3, 2), (3, 2), (4, 2)];
 
+const THREE_DIMENSIONS: i32 = 2;
+
 pub(crate) fn data_dwords(instruction: &Instruction) -> u8 {
     let isa = instruction.isa;
     let mut values = match instruction.form().is(traits::GATHER) {
@@ -92,7 +94,7 @@ impl Address {
 
     /// How many dwords the address can have for any `dim`.
     pub(crate) fn most_dwords(&self) -> u8 {
-        tuple_dwords(self.dwords(2, false))
+        tuple_dwords(self.dwords(THREE_DIMENSIONS, false))
     }
 
     /// The width of each register in the address, and then zeros.
@@ -112,7 +114,8 @@ impl Address {
                 };
                 let count = dwords.min(room);
                 // On gfx10 only a lone address can be a tuple, and no word may be left unused.
-                let too_long = generation == Gfx10 && room > 1 && dwords > room;
+                let too_long =
+                    generation == Gfx10 && room > 1 && dwords > room.min(self.most_dwords());
                 if too_long || (generation < Gfx12 && room >= count + 4) {
                     return None;
                 }

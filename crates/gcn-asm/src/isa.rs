@@ -124,12 +124,6 @@ impl Isa {
         self.has_xnack
     }
 
-    /// Whether every tuple of VGPRs must start at an even number.
-    #[inline]
-    pub(crate) fn aligns_vgprs(self) -> bool {
-        self.is_cdna2() || self.generation == Generation::Gfx125
-    }
-
     pub(crate) fn is_gfx908(self) -> bool {
         (self.generation, self.minor, self.stepping) == (Generation::Gfx9, 0, 8)
     }

@@ -2,7 +2,7 @@
 
 use crate::form::{Slot, traits};
 use crate::key::{Key, Presence};
-use crate::named::export;
+use crate::named::{self, export};
 use crate::place::Value;
 use crate::{Constant, Instruction, Register, RegisterFile, Special};
 
@@ -48,6 +48,8 @@ pub enum Immediate {
     Number,
     /// A number that prints in hex, as that of `s_movk_i32`.
     Hex,
+    /// A number that prints in hex and cannot be negative, as that of `s_cmpk_eq_u32`.
+    Unsigned,
     /// A distance in dwords from the next instruction.
     Branch,
     /// The code of `s_endpgm`.
@@ -171,6 +173,7 @@ impl Instruction {
                     (Immediate::Branch | Immediate::SignedOffset, bits) => {
                         field.signed(bits).into()
                     }
+                    (Immediate::Attribute, bits) => named::attribute(field, bits).into(),
                     (_, bits) => bits.into(),
                 };
                 Operand::Immediate { kind, value }

@@ -52,12 +52,11 @@ impl Instruction {
         let suffix =
             if form.is(traits::SUFFIXED) { form.variant as usize } else { SUFFIXES.len() - 1 };
         text.padded(&TEXT[operation.mnemonic as usize]).padded(&SUFFIXES[suffix]);
-        let mut end = text.len();
-        text.str(" ");
-        if form.is(traits::SAMPLES) && self.dwords > form.dwords {
-            // LLVM has a stray space here.
+        if form.is(traits::STRAY_SPACE) && self.has_stray_space() {
             text.str(" ");
         }
+        let mut end = text.len();
+        text.str(" ");
         for slot in form.operands {
             match slot {
                 Slot::Value(place) => {
@@ -88,6 +87,14 @@ impl Instruction {
                 self.print_modifier(slot, key, value, text.str(" "));
             }
         }
+    }
+
+    /// LLVM has one before a sampler's scattered addresses, and before the modifiers of
+    /// `tensor_stop`.
+    #[cold]
+    fn has_stray_space(&self) -> bool {
+        self.dwords > self.form().dwords
+            || (self.form().operands.is_empty() && self.operands().next().is_some())
     }
 
     #[inline(always)]

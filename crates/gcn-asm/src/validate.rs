@@ -210,6 +210,18 @@ impl Subject<'_> {
                     "the source must be a VGPR or an inline constant",
                 )?;
             }
+            v_pk_add_f32 | v_pk_mul_f32 | v_pk_fma_f32 if isa.generation >= Gfx12 => {
+                let selected =
+                    self.instruction.modifier(Key::OpSel) | self.instruction.modifier(Key::OpSelHi);
+                for index in (1..4).filter(|index| selected >> (index - 1) & 1 != 0) {
+                    let is_scalar = !is_vgpr(index) && self.register(index).is_some();
+                    self.forbid_operand(
+                        is_scalar,
+                        index,
+                        "a scalar source needs 0 in `op_sel` and `op_sel_hi`",
+                    )?;
+                }
+            }
             _ => {}
         }
         if form.variant == Variant::E64Dpp && !isa.since(Gfx11, 5) {
@@ -276,7 +288,11 @@ impl Subject<'_> {
     fn vector_memory(&self) -> Result<(), Error> {
         let (generation, offset) = (self.instruction.isa.generation, self.given(Key::Offset));
         let stores = || self.form.places().all(|place| !place.access.writes());
-        self.forbid_modifier(self.given(Key::Tfe) != 0 && stores(), Key::Tfe, "a store cannot have `tfe`")?;
+        self.forbid_modifier(
+            self.given(Key::Tfe) != 0 && stores(),
+            Key::Tfe,
+            "a store cannot have `tfe`",
+        )?;
         let most = match (self.form.encoding, generation) {
             _ if offset == 0 => return Ok(()),
             (Encoding::Vbuffer, _) => 0x7f_ffff,

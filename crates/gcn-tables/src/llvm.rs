@@ -80,8 +80,12 @@ impl Target {
             [false, true].into_iter().map(move |wave64| Self { wave64, ..Self::usual(processor) });
         sizes.filter(move |target| match target.wave64 {
             false => processor.has_wave32(),
-            true => !processor.name().starts_with("gfx125"),
+            true => !target.is_gfx125(),
         })
+    }
+
+    pub(crate) fn is_gfx125(self) -> bool {
+        self.processor.name().starts_with("gfx125")
     }
 
     /// Whether only LLVM 19 knows it.
@@ -117,7 +121,8 @@ impl Target {
 
     /// Assembles each line on its own.
     pub(crate) fn assemble(self, lines: &[impl AsRef<str>]) -> Result<Vec<Assembled>> {
-        let input: String = lines.iter().flat_map(|line| [line.as_ref(), "\n"]).collect();
+        // A label before each line shows where its answer begins.
+        let input: String = lines.iter().flat_map(|line| ["1: ", line.as_ref(), "\n"]).collect();
         let Some((listing, messages)) = self.llvm_mc(&input)? else {
             if lines.len() <= 1 {
                 return Ok(vec![Err(CRASH.to_owned())]);
@@ -130,12 +135,14 @@ impl Target {
             let line = place.rsplit(':').nth(1).and_then(|line| line.parse::<usize>().ok());
             errors.entry(line.with_context(|| format!("{place}: {reason}"))?).or_insert(reason);
         }
-        let listed: Vec<_> = listing.lines().filter(|line| line.contains("; encoding:")).collect();
-        ensure!(listed.len() + errors.len() == lines.len(), "llvm-mc skipped a line for {self}");
-        let mut listed = listed.into_iter();
-        let answer = |line| match errors.get(&line) {
+        let listed: Vec<_> = listing.split(".Ltmp").skip(1).collect();
+        ensure!(listed.len() == lines.len(), "llvm-mc skipped a line for {self}");
+        let answer = |line: usize| match errors.get(&line) {
             Some(&reason) => Err(reason.to_owned()),
-            None => listed.next().and_then(Listed::from_line).ok_or_else(|| "a fixup".to_owned()),
+            None => listed[line - 1]
+                .lines()
+                .find_map(Listed::from_line)
+                .ok_or_else(|| "a fixup".to_owned()),
         };
         Ok((1..=lines.len()).map(answer).collect())
     }

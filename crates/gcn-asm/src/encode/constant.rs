@@ -1,15 +1,15 @@
 //! Chooses between an inline constant and a literal, and puts either into its bits.
 
 use super::Builder;
-use crate::SourceModifiers;
 use crate::constant::Type;
 use crate::error::ErrorKind;
-use crate::form::{Form, Variant};
+use crate::form::{Form, Variant, traits};
 use crate::isa::Generation;
 use crate::parse::{Argument, Fixup, FixupKind, Forced, Written};
 use crate::place::{Place, accepts};
 use crate::register::{LITERAL32, LITERAL64};
 use crate::words::NONE;
+use crate::{Encoding, SourceModifiers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Literal {
@@ -47,7 +47,11 @@ impl Builder {
 
         // A short encoding has no bits for `neg` and `abs`, so they change the constant instead.
         let mut modifiers = argument.modifiers;
-        if form.variant == Variant::E32
+        let has_longer_form = match form.encoding {
+            Encoding::Vopd => generation == Generation::Gfx125 && !modifiers.abs,
+            _ => form.variant == Variant::E32 && form.is(traits::SUFFIXED),
+        };
+        if has_longer_form
             && place.neg == NONE
             && !kind.is_integer()
             && (is_float || kind != Type::F64)
@@ -70,9 +74,7 @@ impl Builder {
                 if !is_float && argument.forced != Forced::Literal64 && fits(bits as i64, 32) =>
             {
                 match inline(bits << 32) {
-                    Some(code) if place.accepts & accepts::LITERAL != 0 => {
-                        return self.code(place, code);
-                    }
+                    Some(code) => return self.code(place, code),
                     _ if wants_wide => Literal::Wide(bits << 32),
                     _ => Literal::Narrow(bits as u32),
                 }

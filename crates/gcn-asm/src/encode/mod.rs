@@ -1,12 +1,14 @@
 //! Statements to instructions: tries each form of a mnemonic until one takes the operands.
 
 use crate::error::{Error, ErrorKind, Span};
-use crate::form::{Slot, Variant};
+use crate::form::{Form, Slot, Variant, traits};
 use crate::instruction::Operation;
+use crate::isa::Generation;
 use crate::parse::{Fixup, Parsed, Statement};
+use crate::place::VCC;
 use crate::table::Row;
 use crate::words::{Field, Words};
-use crate::{Instruction, Isa, encoding, validate};
+use crate::{Encoding, Immediate, Instruction, Isa, encoding, validate};
 
 mod constant;
 mod modifier;
@@ -38,7 +40,14 @@ impl Builder {
             second: None,
             dwords: form.dwords,
         };
-        Self { instruction, decided: Words::default(), names_halves: None, literal: None, fixup: None, progress: 0 }
+        Self {
+            instruction,
+            decided: Words::default(),
+            names_halves: None,
+            literal: None,
+            fixup: None,
+            progress: 0,
+        }
     }
 
     /// Fills a field, unless the text has already put something else there.
@@ -55,23 +64,20 @@ impl Builder {
     /// Encodes a statement's operands and modifiers into the slots of a row.
     fn fill(&mut self, row: &Row, statement: &Statement) -> Result<(), Error> {
         let (form, arguments) = (row.form(), statement.arguments());
-        let is_implied = |slot: &Slot| matches!(slot, Slot::Value(place) if place.is_implied() && place.base == crate::place::VCC as u16);
-        let mut omits_vcc = false;
-        if arguments.len() != form.operands.len() {
-            if let Some(extra) = arguments.get(form.operands.len()) {
-                return Err(extra.span.error(ErrorKind::TooManyOperands));
-            }
-            let missing = form.operands.len() - arguments.len();
-            omits_vcc = form.operands.iter().filter(|slot| is_implied(slot)).count() == missing;
-            if !omits_vcc && !form.operands[arguments.len()..].iter().all(operand::is_optional) {
-                return Err(Span { start: statement.span.end, ..statement.span }
-                    .error(ErrorKind::TooFewOperands));
-            }
+        if let Some(extra) = arguments.get(form.operands.len()) {
+            return Err(extra.span.error(ErrorKind::TooManyOperands));
+        }
+        // The text gives all operands, or leaves out all that it may.
+        let (isa, missing) = (self.instruction.isa, form.operands.len() - arguments.len());
+        let is_omitted = |slot: &&Slot| missing != 0 && is_optional(slot, form, isa);
+        if missing != 0 && form.operands.iter().filter(is_omitted).count() != missing {
+            return Err(Span { start: statement.span.end, ..statement.span }
+                .error(ErrorKind::TooFewOperands));
         }
         self.progress += 1;
         // The widths of some operands follow from the modifiers.
         self.modifiers(form, statement)?;
-        let slots = form.operands.iter().filter(|slot| !(omits_vcc && is_implied(slot)));
+        let slots = form.operands.iter().filter(|slot| !is_omitted(slot));
         for (slot, argument) in slots.zip(arguments) {
             self.progress += 1;
             self.operand(form, slot, argument, statement)
@@ -85,6 +91,25 @@ impl Builder {
         self.append_literal();
         validate::check(&self.instruction, statements)?;
         Ok(Parsed { instruction: self.instruction, fixup: self.fixup })
+    }
+}
+
+/// Whether the text may leave out an operand: an implied `vcc`, or an immediate that is then 0.
+fn is_optional(slot: &Slot, form: &Form, isa: Isa) -> bool {
+    match *slot {
+        Slot::Immediate(kind, _) => {
+            matches!(kind, Immediate::EndCode | Immediate::Offset | Immediate::SignedOffset)
+        }
+        Slot::Value(place) if place.is_implied() && u32::from(place.base) == VCC => {
+            match form.encoding {
+                Encoding::Vopc => form.variant != Variant::Sdwa,
+                _ if form.is(traits::WRITES_VCC) => {
+                    form.variant == Variant::E32 && isa.generation >= Generation::Gfx9
+                }
+                _ => true,
+            }
+        }
+        _ => false,
     }
 }
 

@@ -20,11 +20,15 @@ impl Builder {
     pub(super) fn modifiers(&mut self, form: &Form, statement: &Statement) -> Result<(), Error> {
         let mut previous = None;
         for given in statement.modifiers() {
-            let position = |form: &Form| form.modifiers.iter().position(|slot| slot.key() == Some(given.key));
+            let position =
+                |form: &Form| form.modifiers.iter().position(|slot| slot.key() == Some(given.key));
             let Some(at) = position(form) else {
                 // `noglc` picks the form of an atomic that has no `glc`.
                 let elsewhere = || statement.rows().any(|row| position(row.form()).is_some());
-                if given.value == 0 && given.key.is_cache_policy() && elsewhere() {
+                let is_last = statement
+                    .modifiers()
+                    .all(|it| it.span.start <= given.span.start || it.key.is_cache_policy());
+                if given.value == 0 && given.key.is_cache_policy() && is_last && elsewhere() {
                     continue;
                 }
                 return Err(given.span.error(ErrorKind::WrongModifier));

@@ -14,14 +14,6 @@ use crate::register::Code;
 use crate::words::{Field, NONE};
 use crate::{Encoding, Half, Immediate, Register, RegisterFile, SourceModifiers, Special};
 
-/// Whether the text may end before this operand, which is then 0.
-pub(super) fn is_optional(slot: &Slot) -> bool {
-    matches!(
-        slot,
-        Slot::Immediate(Immediate::EndCode | Immediate::Offset | Immediate::SignedOffset, _)
-    )
-}
-
 impl Builder {
     #[inline]
     pub(super) fn operand(
@@ -50,6 +42,9 @@ impl Builder {
             (Slot::Export(source), value) => self.export_source(source, value),
             (Slot::Address(address), Written::Register(register)) => {
                 self.address(address, &[register])
+            }
+            (Slot::Address(address), Written::List) if self.instruction.isa.generation < Gfx10 => {
+                self.address(address, list.and_then(|list| list.tuple).as_slice())
             }
             (Slot::Address(address), Written::List) => {
                 self.address(address, list.map_or(&[], |list| list.pieces()))
@@ -83,7 +78,12 @@ impl Builder {
         let dwords = place.dwords(&self.instruction);
         let (kind, alignment) = match register.file {
             RegisterFile::Vector | RegisterFile::Accumulator => {
-                let even = place.accepts & accepts::EVEN != 0 || (dwords > 1 && isa.aligns_vgprs());
+                let sized = place.sized_by == Some(Key::Dmask);
+                let even = if sized {
+                    dwords > 1 && isa.is_cdna2()
+                } else {
+                    place.accepts & accepts::EVEN != 0
+                };
                 (if code >= A0 { accepts::AGPR } else { accepts::VGPR }, 1 + u16::from(even))
             }
             RegisterFile::Special(Special::XnackMask) if !isa.has_xnack() => {
@@ -110,7 +110,9 @@ impl Builder {
         }
         let named = register.half.is_some();
         if has_halves && self.names_halves.replace(named) == Some(!named) {
-            return Err(ErrorKind::Restricted("either all 16-bit VGPRs have `.l` or `.h`, or none"));
+            return Err(ErrorKind::Restricted(
+                "either all 16-bit VGPRs have `.l` or `.h`, or none",
+            ));
         }
         match register.half.map(|half| u32::from(half == Half::High)) {
             Some(high) if is_low => code |= high << 7,
@@ -152,12 +154,19 @@ impl Builder {
         argument: &Argument,
     ) -> Result<(), ErrorKind> {
         let bits = match (kind, argument.value) {
+            (Immediate::Attribute, Written::Named(bits)) if field.0 >= 32 => {
+                (bits as u8).rotate_right(2).into()
+            }
             (_, Written::Named(bits)) => fit(bits.into(), field, false)?,
             _ if named::needs_name(kind) => return Err(ErrorKind::WrongOperand),
             (Immediate::SignedOffset, Written::Integer(value)) => fit(value, field, true)?,
             (Immediate::GprIndex, Written::Integer(value)) => fit(value, Field(0, 4), false)?,
             (
-                Immediate::Offset | Immediate::EndCode | Immediate::Hwreg | Immediate::Message,
+                Immediate::Unsigned
+                | Immediate::Offset
+                | Immediate::EndCode
+                | Immediate::Hwreg
+                | Immediate::Message,
                 Written::Integer(value),
             ) => fit(value, field, false)?,
             (_, Written::Integer(value)) => fit(value, field, value < 0)?,
@@ -189,11 +198,13 @@ impl Builder {
             Written::Off => Ok(()),
             Written::Register(register) => {
                 self.register(&describe::vector(field, 1, accepts::VGPR), register)?;
-                // The first of a compressed pair enables both.
-                if compressed && source % 2 == 0 {
-                    self.put(Field(source, 2), 3)
-                } else {
-                    self.put(enabled, 1)
+                // The first of a compressed pair enables both, and the second only repeats it.
+                match (compressed, source % 2) {
+                    (true, 0) => self.put(Field(source, 2), 3),
+                    (true, _) if self.instruction.words.get(enabled) == 0 => {
+                        Err(ErrorKind::Conflict)
+                    }
+                    _ => self.put(enabled, 1),
                 }
             }
             _ => Err(ErrorKind::WrongOperand),
@@ -209,12 +220,7 @@ impl Builder {
         if computed && self.instruction.encoding() == Encoding::Mimg {
             let (field, extra) =
                 (image::scatter_field(&self.instruction), (registers.len() as u32 + 2) / 4);
-            let most = if generation == Gfx10 && !self.instruction.isa.since(Gfx10, 3) {
-                1
-            } else {
-                field.max()
-            };
-            if extra > most {
+            if extra > field.max() {
                 return Err(WRONG);
             }
             self.put(field, extra)?;
@@ -239,7 +245,9 @@ impl Builder {
         }
         registers.iter().enumerate().try_for_each(|(index, &register)| {
             let field = image::piece_field(&self.instruction, index);
-            self.register(&describe::vector(field, register.count, accepts::VGPR), register)
+            let even = register.count > 1 && self.instruction.isa.is_cdna2();
+            let accepts = accepts::VGPR | if even { accepts::EVEN } else { 0 };
+            self.register(&describe::vector(field, register.count, accepts), register)
         })
     }
 }

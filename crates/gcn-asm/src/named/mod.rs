@@ -24,7 +24,7 @@ pub(crate) fn print(kind: Immediate, field: Field, instruction: &Instruction, te
     let (isa, value) = (instruction.isa, instruction.words.get(field));
     match kind {
         Immediate::Number => print_number(value, isa.generation, text),
-        Immediate::Hex | Immediate::Offset => _ = text.hex(value.into()),
+        Immediate::Hex | Immediate::Unsigned | Immediate::Offset => _ = text.hex(value.into()),
         Immediate::SignedOffset => _ = text.signed_hex(field.signed(value)),
         Immediate::Branch | Immediate::EndCode => _ = text.decimal(value),
         Immediate::Waitcnt => counters::waitcnt(isa).print(value, text),
@@ -35,11 +35,17 @@ pub(crate) fn print(kind: Immediate, field: Field, instruction: &Instruction, te
         Immediate::GprIndex => small::print_gpr_index(value, text),
         Immediate::Version => small::print_version(value, text),
         Immediate::ExportTarget => export::print_target(value, text),
-        Immediate::Attribute => small::print_attribute(value, text),
+        Immediate::Attribute => small::print_attribute(attribute(field, value), text),
         Immediate::InterpSlot => {
             _ = text.str(small::INTERP_SLOTS.get(value as usize).unwrap_or(&""))
         }
     }
+}
+
+/// The attribute times 4 plus the channel, from a field's bits. The long encoding, which has the
+/// field in its second word, keeps the channel on top.
+pub(crate) fn attribute(field: Field, bits: u32) -> u32 {
+    (bits as u8).rotate_left(if field.0 < 32 { 0 } else { 2 }).into()
 }
 
 /// Whether the value of an immediate has a spelling.

@@ -198,7 +198,10 @@ impl Cursor<'_, '_> {
     /// A register or a constant with any source modifiers.
     ///
     /// Registers in brackets go into `list`. Without one, they must make a tuple.
-    pub(super) fn source(&mut self, list: Option<&mut Option<RegisterList>>) -> Result<Argument, Error> {
+    pub(super) fn source(
+        &mut self,
+        list: Option<&mut Option<RegisterList>>,
+    ) -> Result<Argument, Error> {
         let mut open = 0;
         let mut call = |cursor: &mut Self, name| {
             let found = cursor.call(name);
@@ -230,7 +233,11 @@ impl Cursor<'_, '_> {
                     Written::List
                 }
                 (RegisterList { tuple: Some(tuple), .. }, None) => Written::Register(tuple),
-                _ => return Err(self.since(start).error(ErrorKind::Expected("single registers that follow one another"))),
+                _ => {
+                    return Err(self
+                        .since(start)
+                        .error(ErrorKind::Expected("single registers that follow one another")));
+                }
             }
         } else if let Some(float) = self.float()? {
             Written::Float(float)

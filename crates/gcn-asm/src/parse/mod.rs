@@ -171,7 +171,6 @@ impl<'a> Statement<'a> {
         // All forms of a mnemonic agree on which operands have a language of their own.
         let form = self.rows().next().ok_or(self.name.error(ErrorKind::Unsupported))?.form();
         let in_memory = matches!(form.class, Class::VectorMemory | Class::Image);
-        let mut after_comma = false;
         while !cursor.is_done() && (cursor.peek(0), cursor.peek(1)) != (b':', b':') {
             let start = cursor.position();
             let plain = |value, cursor: &Cursor| Argument {
@@ -192,7 +191,7 @@ impl<'a> Statement<'a> {
                 let word = if cursor.peek(0).is_ascii_lowercase() { cursor.word() } else { "" };
                 // `scc` is a cache policy as well as a register.
                 if !word.is_empty()
-                    && (word != "scc" || (in_memory && !after_comma))
+                    && (word != "scc" || (in_memory && self.is_full()))
                     && let Some(given) = cursor.modifier(word)?
                 {
                     self.add(given)?;
@@ -205,10 +204,16 @@ impl<'a> Statement<'a> {
                     self.push(argument)?;
                 }
             }
-            after_comma = cursor.eat(b',');
+            cursor.eat(b',');
         }
         self.span = cursor.since(self.name.start as usize);
         Ok(())
+    }
+
+    /// Whether it has all the operands of some form.
+    fn is_full(&self) -> bool {
+        self.modifier_count > 0
+            || self.rows().any(|row| row.form().operands.len() == self.argument_count)
     }
 
     #[inline]

@@ -8,6 +8,13 @@ use crate::llvm::{Assembled, CRASH, Listed};
 
 pub(super) const NOTED: &str = "LLVM prints a note in place of an invalid operand";
 
+const CUTS_A_FLOAT: &str = "llvm-mc cuts a float down to an integer field";
+
+fn is_float(token: &str) -> bool {
+    let is_number = token.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit());
+    is_number && (token.contains('.') || (token.contains('e') && !token.contains('x')))
+}
+
 pub(super) fn has_note(text: &str) -> bool {
     text.contains("/*") || text.contains("invalid") || text.contains("Invalid")
 }
@@ -17,15 +24,28 @@ pub(super) fn in_printing(
     theirs: &Listed,
     ours: Option<&Listed>,
     returns: bool,
+    assembles: bool,
 ) -> Option<&'static str> {
     match ours {
+        None if theirs.text.contains("::") && theirs.text.contains("lds_direct") => {
+            Some("llvm-mc takes src_lds_direct in a dual instruction")
+        }
         _ if returns => None,
+        Some(ours) if ours.text.contains("neg(lit(") => {
+            Some("LLVM prints a negated lit() that it cannot read")
+        }
+        Some(ours) if ours.text.contains("TH_ATOMIC_0x") => {
+            Some("LLVM drops the return bit from a cascading hint")
+        }
         None => Some("LLVM decodes a word that its own text does not give back"),
         Some(ours)
             if ["fmaak", "fmamk", "madak", "madmk"].iter().any(|it| theirs.text.contains(it))
                 && ours.bytes == theirs.bytes =>
         {
             Some("LLVM misprints the constant of v_fmaak and its kin")
+        }
+        Some(_) if theirs.text.starts_with("image_") && !assembles => {
+            Some("LLVM prints an image with widths that its modifiers contradict")
         }
         Some(_) => None,
     }
@@ -49,24 +69,103 @@ pub(super) struct Case<'a> {
 
 pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
     let has = |part: &str| case.line.contains(part);
-    let sext_of_constant = has("sext(-") || tokens(case.line).iter().any(|it| it.strip_prefix("sext(").is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit())));
+    let sext_of_constant = has("sext(-")
+        || tokens(case.line).iter().any(|it| {
+            it.strip_prefix("sext(").is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+        });
     match (case.ours, case.theirs) {
         (_, Err(reason)) if reason == CRASH => Some("llvm-mc crashes"),
-        (Ok(_), Err(reason)) if reason.starts_with("op_sel operand conflicts") && has("v_fmac_f16") && has("0,1]") => {
+        (Ok(_), Err(reason))
+            if reason.starts_with("op_sel operand conflicts")
+                && has("v_fmac_f16")
+                && has("0,1]") =>
+        {
             Some("llvm-mc refuses the op_sel that LLVM prints for v_fmac_f16")
         }
+        (Ok(_), Err(reason)) if reason.starts_with("scope and th") && has("NT_RETURN") => {
+            Some("llvm-mc takes TH_ATOMIC_NT_RETURN for the bypass of a load")
+        }
+        (Ok(_), Err(reason))
+            if reason.starts_with("invalid operand")
+                && has("_f64")
+                && (has("|0x") || has("neg(0x") || has("abs(0x")) =>
+        {
+            Some("llvm-mc refuses the modifiers that LLVM prints on a double's literal")
+        }
+        (Ok(_), Err(_))
+            if case.confirmed
+                && has("op_sel")
+                && !has(".l")
+                && !has(".h")
+                && case.ours.is_ok_and(|it| {
+                    [".l", ".h"].iter().any(|half| it.to_string().contains(half))
+                }) =>
+        {
+            Some("llvm-mc lacks op_sel on some plain 16-bit registers")
+        }
+        _ if case.isa.processor().name().starts_with("gfx125") && has("v_dual_dot2acc") => {
+            Some("llvm-mc checks the wrong banks of v_dual_dot2acc on gfx125x")
+        }
+        (_, Ok(_)) if has("::") && has("lds_direct") => {
+            Some("llvm-mc takes src_lds_direct in a dual instruction")
+        }
+        (_, Ok(theirs))
+            if (has("|lit(") || has("abs(lit("))
+                && theirs.text.matches("lit(").count() < case.line.matches("lit(").count() =>
+        {
+            Some("llvm-mc drops lit() inside |...|")
+        }
+        (Ok(ours), Ok(theirs)) if has("lit(") && theirs.bytes.len() == ours.size() + 4 => {
+            Some("llvm-mc widens lit() to 64 bits on gfx125x")
+        }
+        (Ok(_), Ok(_))
+            if has("s_setreg_imm32")
+                && case.confirmed
+                && tokens(case.line).last().is_some_and(|it| is_float(it)) =>
+        {
+            Some(CUTS_A_FLOAT)
+        }
         (_, Ok(_)) if sext_of_constant => Some("llvm-mc drops sext() from a constant"),
-        (Ok(_), Ok(_)) if has("noclamp") && case.confirmed => Some("llvm-mc takes the long encoding for noclamp"),
+        (Ok(_), Ok(_)) if has("noclamp") && case.confirmed => {
+            Some("llvm-mc takes the long encoding for noclamp")
+        }
         (Err(ours), Ok(theirs)) => {
             let culprit = &case.line[ours.span()];
             let means = case.isa.decode(&theirs.bytes).map(|it| it.to_string());
-            let is_float = culprit.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
-                && (culprit.contains('.') || (culprit.contains('e') && !culprit.contains('x')));
             match ours.kind() {
-                _ if means.as_ref() != Some(&theirs.text) => Some("llvm-mc emits bytes that do not mean what it echoes"),
-                ErrorKind::OutOfRange | ErrorKind::WrongOperand if is_float => Some("llvm-mc cuts a float down to an integer field"),
-                ErrorKind::OutOfRange if !tokens(&theirs.text).contains(&culprit) => Some("llvm-mc drops the part of a value that does not fit"),
-                ErrorKind::WrongModifier if has("lit(") || has("lit64(") => Some("llvm-mc ignores lit() on an immediate"),
+                _ if means.as_ref() != Some(&theirs.text) => {
+                    Some("llvm-mc emits bytes that do not mean what it echoes")
+                }
+                ErrorKind::OutOfRange | ErrorKind::WrongOperand if is_float(culprit) => {
+                    Some(CUTS_A_FLOAT)
+                }
+                ErrorKind::OutOfRange if !tokens(&theirs.text).contains(&culprit) => {
+                    Some("llvm-mc drops the part of a value that does not fit")
+                }
+                ErrorKind::WrongOperand if has("barrier") && !theirs.text.contains(culprit) => {
+                    Some("llvm-mc takes a register for the number of a barrier")
+                }
+                ErrorKind::Conflict if has("compr") => {
+                    Some("llvm-mc ignores the second register of a compressed pair")
+                }
+                ErrorKind::Restricted(rule)
+                    if rule.contains("data of the atomic") && has("tfe") =>
+                {
+                    Some("llvm-mc counts the tfe of an image atomic as its data")
+                }
+                ErrorKind::Restricted(rule)
+                    if rule.contains("overlap the result") && has("f8f6f4") =>
+                {
+                    Some("llvm-mc does not check that an f8f6f4 matrix overlaps its result in part")
+                }
+                ErrorKind::WrongModifier if has("noclamp") || has("noglc") => {
+                    Some("llvm-mc takes noclamp or noglc where there is no such bit")
+                }
+                ErrorKind::WrongModifier | ErrorKind::WrongOperand
+                    if has("lit(") || has("lit64(") =>
+                {
+                    Some("llvm-mc ignores lit() on an immediate")
+                }
                 _ => None,
             }
         }

@@ -126,7 +126,8 @@ impl Judge<'_> {
                 }
                 (Some(theirs), ours, _) => {
                     let returns = answer.as_ref().is_ok_and(|listed| listed.bytes == theirs.bytes);
-                    match differences::in_printing(&theirs, ours.as_ref(), returns) {
+                    match differences::in_printing(&theirs, ours.as_ref(), returns, answer.is_ok())
+                    {
                         Some(known) => *self.verdict.known.entry(known).or_default() += 1,
                         None => {
                             let kind = if returns {
@@ -192,8 +193,7 @@ impl Judge<'_> {
                 self.verdict.agree("lines with plain 16-bit registers assemble to the same bytes");
                 continue;
             }
-            let case =
-                Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
+            let case = Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
             if let Some(known) = differences::in_assembling(&case) {
                 *self.verdict.known.entry(known).or_default() += 1;
                 continue;
@@ -218,7 +218,10 @@ impl Judge<'_> {
     }
 
     fn fail(&mut self, kind: &str, line: &str, detail: &str) {
-        let group = ["v_", "s_", "image_"].iter().find(|prefix| line.starts_with(*prefix)).unwrap_or(&"other");
+        let group = ["v_", "s_", "image_"]
+            .iter()
+            .find(|prefix| line.starts_with(*prefix))
+            .unwrap_or(&"other");
         self.verdict
             .fail(format!("{kind} ({group})"), format!("{}: {line} ; {detail}", self.target));
     }

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
+use super::encoding::Encoding;
 use super::form::{Form, Row};
 use super::{Set, family};
 
@@ -132,7 +133,9 @@ fn family_file(sets: &[&Set], forms: &Namer<&Form>) -> Result<String> {
     rows.sort_by_key(|Row { opcode, form, .. }| {
         // The plain form of `v_nop` would take a marker of SDWA or DPP for a source that it ignores.
         let extended = matches!(form.variant, "E32" | "E64" | "First") == form.operands.is_empty();
-        let strictness = Reverse((form.dwords, form.mask.count_ones()));
+        // The long scalar load of gfx7 is the assembler's second choice, and fits no other row's words.
+        let dwords = if form.encoding == Encoding::Smem { 2 - form.dwords } else { form.dwords };
+        let strictness = Reverse((dwords, form.mask.count_ones()));
         (form.encoding, form.variant == "Second", *opcode, extended, strictness)
     });
     out += "];\n\n/// Opcode, mnemonic, form, and the instruction sets that have it.\npub(crate) const ROWS: &[Row] = &[\n";

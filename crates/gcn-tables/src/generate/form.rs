@@ -163,6 +163,11 @@ impl Subject<'_> {
         }
         self.modifiers(&mut slots)?;
         match self.encoding {
+            // The sign of an offset into a buffer must be clear.
+            Encoding::Vbuffer => slots.bits &= !run(95, 1),
+            Encoding::Smem if self.major >= 12 && self.mnemonic.contains("buffer") => {
+                slots.bits &= !run(55, 1)
+            }
             Encoding::Exp => {
                 slots
                     .operands
@@ -230,13 +235,19 @@ impl Subject<'_> {
             _ if !token.starts_with(|first: char| first.is_ascii_digit()) => return Ok(()),
             _ if self.encoding == Encoding::Smem && low != 6 && self.major >= 9 => "SignedOffset",
             _ if self.encoding == Encoding::Smem && low != 6 => "Offset",
+            _ if self.mnemonic.starts_with("s_cmpk") && self.mnemonic.ends_with("u32") => {
+                "Unsigned"
+            }
             _ if token.starts_with("0x") => "Hex",
-            _ if shown("7").is_some_and(|(_, token)| token == "128") => "Decimal",
             _ => "Number",
         };
         let mut low = low;
         match kind {
             "Attribute" => (low, width) = (low & !7, 8),
+            "Offset" if self.major == 8 => {
+                slots.bits |= run(low, width);
+                width = 20;
+            }
             "Waitcnt" | "Depctr" => at = 1,
             _ => {}
         }

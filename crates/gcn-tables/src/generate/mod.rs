@@ -48,6 +48,8 @@ pub(crate) fn is_missing(reason: &str) -> bool {
     reason.starts_with("invalid instruction")
         || reason.starts_with("instruction not supported")
         || reason.contains("variant of this")
+        || reason.contains("not valid for this GPU")
+        || reason.contains("agpr loads and stores")
 }
 
 /// The rows of a target, and a line of text for each.
@@ -68,7 +70,14 @@ fn rows(probe: &Probe, target: Target) -> Result<(BTreeSet<Row>, Vec<String>)> {
         };
         // An image's other widths and its scattered addresses fold into the same row.
         let folded = image && (opcode.name.contains("_nsa") || opcode.name.contains("NORTN"));
-        if present && !folded {
+        // 64-bit DPP decodes on every processor, but only some have it.
+        let wide_dpp = opcode.name.contains("_dpp")
+            && answer.as_ref().is_err_and(|it| it.starts_with("invalid operand"));
+        // gfx125x has dual opcodes of its own, and its disassembler falls back on those of gfx12.
+        let foreign = target.is_gfx125()
+            && opcode.name.starts_with("V_DUAL")
+            && opcode.name.ends_with("_gfx12");
+        if present && !folded && !wide_dpp && !foreign {
             rows.extend(
                 form::rows(opcode, target)
                     .with_context(|| format!("{} on {target}", opcode.name))?,

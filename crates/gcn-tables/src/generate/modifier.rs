@@ -81,12 +81,17 @@ impl Subject<'_> {
     /// Whether LLVM encodes the modifier here although its assembler refuses it.
     fn lacks(&self, key: Key) -> bool {
         let processor = self.target.processor;
-        let gfx125 = processor.name().starts_with("gfx125");
+        let (gfx125, has) = (self.target.is_gfx125(), |part| self.opcode.name.contains(part));
         let scalar = self.encoding == Encoding::Smem;
         match key {
             Key::Clamp => self.major < 8 && self.opcode.flags & INTEGER_CLAMP != 0,
             Key::Nv => !gfx125,
-            Key::ScaleOffset => !gfx125,
+            // Only an offset in a register can be scaled.
+            Key::ScaleOffset if !gfx125 => true,
+            Key::ScaleOffset if scalar => has("BUFFER") || !has("SGPR"),
+            Key::ScaleOffset if has("SCRATCH") => has("_ST_") || has("_SADDR"),
+            Key::ScaleOffset => !has("_SADDR") || has("ADDTID"),
+            Key::R128 => has("TENSOR"),
             Key::Glc => scalar && self.major < 8,
             Key::D16 => self.major < 8,
             Key::Gds => processor.has_unified_agprs() || self.major >= 12,

@@ -52,11 +52,14 @@ pub(super) fn candidates() -> Result<BTreeSet<String>> {
     let folder = llvm::output(Command::new("llvm-config").arg("--libdir"))?;
     let library = std::fs::read(format!("{}/libLLVMAMDGPUAsmParser.a", folder.trim()))?;
     let prefixes = [
-        "s_", "v_", "ds_", "lds_", "buffer_", "tbuffer_", "image_", "flat_", "global_", "scratch_", "exp"];
+        "s_", "v_", "ds_", "lds_", "buffer_", "tbuffer_", "image_", "flat_", "global_", "scratch_",
+        "exp",
+    ];
     let words = library.split(|&byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
     let words = words.filter_map(|word| str::from_utf8(word).ok());
     let likely = |word: &&str| word.len() < 48 && prefixes.iter().any(|it| word.starts_with(it));
-    let mut names: BTreeSet<_> = words.filter(likely).map(|word| strip_suffix(word).to_owned()).collect();
+    let mut names: BTreeSet<_> =
+        words.filter(likely).map(|word| strip_suffix(word).to_owned()).collect();
     // The older spellings of matrix operations are not there as whole strings.
     let matrix: Vec<_> = names.iter().filter(|name| name.contains("mfma")).cloned().collect();
     for name in matrix {

@@ -117,6 +117,12 @@ impl Subject<'_> {
             // `src_scc` and its kin are in no class of pairs, yet serve as 64-bit sources.
             accepts.insert(accepts.iter().position(|&it| it == "APERTURE").unwrap_or(0), "STATUS");
         }
+        if class.bits == 96 && class.has("SGPR0") {
+            accepts.push("NULL");
+        }
+        if class.bits == 64 && self.has_constant() && !accepts.contains(&"EVEN") {
+            accepts.push("EVEN");
+        }
         if self.mnemonic.contains("_mix") {
             constants = constants.map(|(kind, _)| (kind, "INLINE | LITERAL"));
         }

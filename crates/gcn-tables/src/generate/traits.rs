@@ -68,7 +68,7 @@ pub(super) fn traits(
                     .iter()
                     .any(|it| it.starts_with("quad_perm") || it.starts_with("dpp8")),
         ),
-        ("SAMPLES", subject.encoding == Mimg && operands.len() == 4),
+        ("STRAY_SPACE", (subject.encoding == Mimg && operands.len() == 4) || name == "tensor_stop"),
         ("GATHER", has("gather4") || (has("msaa") && subject.major >= 11)),
     ];
     traits.into_iter().filter_map(|(name, holds)| holds.then_some(name)).collect()
