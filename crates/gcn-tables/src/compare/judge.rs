@@ -126,7 +126,8 @@ impl Judge<'_> {
                 }
                 (Some(theirs), ours, _) => {
                     let returns = answer.as_ref().is_ok_and(|listed| listed.bytes == theirs.bytes);
-                    match differences::in_printing(&theirs, ours.as_ref(), returns) {
+                    match differences::in_printing(&theirs, ours.as_ref(), returns, answer.is_ok())
+                    {
                         Some(known) => *self.verdict.known.entry(known).or_default() += 1,
                         None => {
                             let kind = if returns {
