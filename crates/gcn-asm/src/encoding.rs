@@ -26,6 +26,8 @@ pub enum Encoding {
     Vopc,
     /// Vector, two sources.
     Vop2,
+    /// Interpolation before gfx11.
+    Vintrp,
     /// Vector, packed or matrix.
     Vop3p,
     /// Vector, up to three sources and their modifiers.
@@ -34,8 +36,6 @@ pub enum Encoding {
     Vopd,
     /// Two vector operations at once, with up to three sources each.
     Vopd3,
-    /// Interpolation before gfx11.
-    Vintrp,
     /// Interpolation from gfx11.
     Vinterp,
     /// A direct or parameter load from the local data share.

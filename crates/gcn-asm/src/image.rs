@@ -114,9 +114,11 @@ impl Address {
                 };
                 let count = dwords.min(room);
                 // On gfx10 only a lone address can be a tuple, and no word may be left unused.
-                let too_long =
-                    generation == Gfx10 && room > 1 && dwords > room.min(self.most_dwords());
-                if too_long || (generation < Gfx12 && room >= count + 4) {
+                let samples = instruction.form().operands.len() == 4;
+                let most = if samples { room.min(self.most_dwords()) } else { room };
+                let too_long = generation == Gfx10 && room > 1 && dwords > most;
+                let stray = room == 5 && generation >= Gfx12 && count < 5 && instruction.words.get(piece_field(instruction, 4)) != 0;
+                if too_long || stray || (generation < Gfx12 && room >= count + 4) {
                     return None;
                 }
                 widths[..count.into()].fill(1);

@@ -101,9 +101,7 @@ pub(crate) fn banks(instruction: &Instruction, statement: &Statement) -> Result<
             _ => None,
         }
     };
-    let moves = generation >= Gfx12
-        && !long
-        && [instruction.first, second].iter().all(|it| it.mnemonic == v_dual_mov_b32);
+    let moves = generation >= Gfx12 && [instruction.first, second].iter().all(|it| it.mnemonic == v_dual_mov_b32);
     for index in 0..4 {
         let (Some(x), Some(y)) = (vgpr(instruction.form(), index), vgpr(second.form(), index))
         else {
@@ -203,6 +201,10 @@ impl Subject<'_> {
             v_movrels_b32 | v_movrelsd_b32 | v_movrelsd_2_b32 => {
                 self.forbid_operand(!is_vgpr(1), 1, "the source must be a VGPR")?;
             }
+            v_mac_f16 | v_mac_f32 if form.variant == Variant::Sdwa => {
+                let whole = self.instruction.modifier(Key::DstSel) == 6;
+                self.forbid_modifier(!whole, Key::DstSel, "an accumulation writes a whole dword")?;
+            }
             v_accvgpr_write_b32 if isa.is_gfx908() => {
                 self.forbid_operand(
                     !is_vgpr(1) && self.register(1).is_some(),
@@ -293,6 +295,11 @@ impl Subject<'_> {
             Key::Tfe,
             "a store cannot have `tfe`",
         )?;
+        if self.given(Key::ScaleOffset) != 0 {
+            let has = |low| self.form.places().any(|place| place.field.0 == low);
+            let has_base = has(0) || self.instruction.mnemonic().starts_with("scratch");
+            self.forbid_modifier(!has(64) || !has_base, Key::ScaleOffset, "only an offset in a VGPR can be scaled")?;
+        }
         let most = match (self.form.encoding, generation) {
             _ if offset == 0 => return Ok(()),
             (Encoding::Vbuffer, _) => 0x7f_ffff,

@@ -121,6 +121,9 @@ impl Target {
 
     /// Assembles each line on its own.
     pub(crate) fn assemble(self, lines: &[impl AsRef<str>]) -> Result<Vec<Assembled>> {
+        if lines.is_empty() {
+            return Ok(Vec::new());
+        }
         // A label before each line shows where its answer begins.
         let input: String = lines.iter().flat_map(|line| ["1: ", line.as_ref(), "\n"]).collect();
         let Some((listing, messages)) = self.llvm_mc(&input)? else {

@@ -48,8 +48,8 @@ impl Builder {
         // A short encoding has no bits for `neg` and `abs`, so they change the constant instead.
         let mut modifiers = argument.modifiers;
         let has_longer_form = match form.encoding {
-            Encoding::Vopd => generation == Generation::Gfx125 && !modifiers.abs,
-            _ => form.variant == Variant::E32 && form.is(traits::SUFFIXED),
+            Encoding::Vopd => generation == Generation::Gfx125,
+            _ => matches!(form.variant, Variant::E32 | Variant::Sdwa) && form.is(traits::SUFFIXED),
         };
         if has_longer_form
             && place.neg == NONE

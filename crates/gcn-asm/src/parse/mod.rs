@@ -2,6 +2,7 @@
 
 use crate::error::{Error, ErrorKind, Span};
 use crate::form::{Slot, Variant};
+use crate::isa::Generation;
 use crate::key::Key;
 use crate::table::Row;
 use crate::tables::mnemonics::{BY_NAME, Mnemonic};
@@ -152,9 +153,13 @@ impl<'a> Statement<'a> {
         };
         cursor.skip(word);
         let name = cursor.since(start);
+        let meaning = cursor.isa.resolve(mnemonic);
+        // The aliases of gfx6 and gfx7 are for the long encoding.
+        let is_long = meaning != mnemonic && cursor.isa.generation < Generation::Gfx8;
+        let suffix = suffix.or(is_long.then_some(Variant::E64));
         Ok(Self {
             isa: cursor.isa,
-            mnemonic: cursor.isa.resolve(mnemonic),
+            mnemonic: meaning,
             suffix,
             name,
             span: name,

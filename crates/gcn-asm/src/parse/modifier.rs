@@ -2,6 +2,7 @@
 
 use super::Cursor;
 use crate::error::{Error, ErrorKind, Span};
+use crate::isa::Generation;
 use crate::key::{Key, Style};
 use crate::named::{dpp, format, hint, swizzle};
 
@@ -73,8 +74,8 @@ impl<'a> Cursor<'a, '_> {
             }
             (Key::Dpp8, _) => self.list(8..=8, 3)?,
             (Key::Format, _) => format::parse(self)?,
-            // Old sources write 0 for what is now 1, and both set the bit.
-            (Key::BoundCtrl, _) => self.unsigned(1)? | 1,
+            // Old sources write 0 for what is now 1, so before gfx11 both set the bit.
+            (Key::BoundCtrl, _) if self.isa.generation < Generation::Gfx11 => self.unsigned(1)? | 1,
             (_, Style::List) => self.list(1..=4, 1)?,
             (Key::Dim, Style::Names(_, names)) if !self.word().starts_with("SQ_") => {
                 self.one_of("", names, name)?

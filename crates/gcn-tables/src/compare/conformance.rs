@@ -6,13 +6,11 @@ use anyhow::Result;
 use fastrand::Rng;
 use gcn_asm::Isa;
 
-use super::judge::{Judge, Verdict};
+use super::judge::{BATCH, Judge, Verdict};
 use super::vary::{self, Editor};
 use crate::llvm::{self, Target};
 use crate::probe::{Opcode, Probe};
 
-/// How many words go to LLVM at once.
-const BATCH: usize = 100_000;
 
 /// How much to try for each target.
 struct Effort {

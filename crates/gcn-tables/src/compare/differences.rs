@@ -8,6 +8,7 @@ use crate::llvm::{Assembled, CRASH, Listed};
 
 pub(super) const NOTED: &str = "LLVM prints a note in place of an invalid operand";
 
+const DUAL_LDS_DIRECT: &str = "llvm-mc takes src_lds_direct in a dual instruction";
 const CUTS_A_FLOAT: &str = "llvm-mc cuts a float down to an integer field";
 
 fn is_float(token: &str) -> bool {
@@ -19,42 +20,22 @@ pub(super) fn has_note(text: &str) -> bool {
     text.contains("/*") || text.contains("invalid") || text.contains("Invalid")
 }
 
-/// Why a word prints otherwise. `returns` says that LLVM's text assembles back to the word.
-pub(super) fn in_printing(
-    theirs: &Listed,
-    ours: Option<&Listed>,
-    returns: bool,
-    assembles: bool,
-) -> Option<&'static str> {
-    match ours {
-        None if theirs.text.contains("::") && theirs.text.contains("lds_direct") => {
-            Some("llvm-mc takes src_lds_direct in a dual instruction")
-        }
-        _ if returns => None,
-        Some(ours) if ours.text.contains("neg(lit(") => {
-            Some("LLVM prints a negated lit() that it cannot read")
-        }
-        Some(ours) if ours.text.contains("TH_ATOMIC_0x") => {
-            Some("LLVM drops the return bit from a cascading hint")
-        }
-        None => Some("LLVM decodes a word that its own text does not give back"),
-        Some(ours)
-            if ["fmaak", "fmamk", "madak", "madmk"].iter().any(|it| theirs.text.contains(it))
-                && ours.bytes == theirs.bytes =>
-        {
-            Some("LLVM misprints the constant of v_fmaak and its kin")
-        }
-        Some(_) if theirs.text.starts_with("image_") && !assembles => {
-            Some("LLVM prints an image with widths that its modifiers contradict")
-        }
-        Some(_) => None,
-    }
-}
-
-/// Whether llvm-mc's echo of a line differs from it only as its disassembler's text would too.
-pub(super) fn in_echo(theirs: &Listed, ours: &Listed) -> bool {
-    let _ = (theirs, ours);
-    false
+/// Why a word prints otherwise, given what llvm-mc makes of each text.
+pub(super) fn in_printing(theirs: &Listed, ours: Option<&Listed>, of_theirs: &Assembled, of_ours: &Assembled) -> Option<&'static str> {
+    let has = |part: &str| theirs.text.contains(part);
+    let returns = of_theirs.as_ref().is_ok_and(|listed| listed.bytes == theirs.bytes);
+    Some(match ours {
+        None if has("::") && has("lds_direct") => DUAL_LDS_DIRECT,
+        _ if returns => return None,
+        None => "LLVM decodes a word that its own text does not give back",
+        Some(ours) if ours.bytes != theirs.bytes => return None,
+        Some(_) if ["fmaak", "fmamk", "madak", "madmk"].into_iter().any(has) => "LLVM misprints the constant of v_fmaak and its kin",
+        Some(ours) if ours.text.contains("neg(lit(") => "LLVM prints a negated lit() that it cannot read",
+        Some(ours) if ours.text.contains("TH_ATOMIC_0x") => "LLVM drops the return bit from a cascading hint",
+        Some(_) if has("image_") && of_theirs.is_err() => "LLVM prints an image with widths that its modifiers contradict",
+        Some(_) if has("_dpp") && of_ours.is_ok() && of_ours != of_theirs => "LLVM misprints a DPP instruction",
+        Some(_) => return None,
+    })
 }
 
 /// A line on which the two assemblers disagree.
@@ -107,7 +88,7 @@ pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
             Some("llvm-mc checks the wrong banks of v_dual_dot2acc on gfx125x")
         }
         (_, Ok(_)) if has("::") && has("lds_direct") => {
-            Some("llvm-mc takes src_lds_direct in a dual instruction")
+            Some(DUAL_LDS_DIRECT)
         }
         (_, Ok(theirs))
             if (has("|lit(") || has("abs(lit("))
@@ -119,11 +100,18 @@ pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
             Some("llvm-mc widens lit() to 64 bits on gfx125x")
         }
         (Ok(_), Ok(_))
-            if has("s_setreg_imm32")
-                && case.confirmed
-                && tokens(case.line).last().is_some_and(|it| is_float(it)) =>
+            if has("s_setreg_imm32") && tokens(case.line).last().is_some_and(|it| is_float(it)) =>
         {
             Some(CUTS_A_FLOAT)
+        }
+        (Ok(_), Err(reason)) if reason.starts_with("failed parsing") && has("lit(") && has("v_pk_fmac_f16") => {
+            Some("llvm-mc refuses the lit() that LLVM prints for v_pk_fmac_f16")
+        }
+        (Ok(_), Err(reason)) if reason.starts_with("not a valid") && has("_cvt_") && has("8") && (has("mul:") || has("div:")) && case.ours.is_ok_and(|it| it.to_string().contains("8_sdwa")) => {
+            Some("llvm-mc refuses the output modifier that LLVM prints for SDWA from 8-bit floats")
+        }
+        (Ok(_), Err(reason)) if reason.starts_with("invalid operand") && has("0.15915494") && (has("_i16") || has("_u16") || has("_b16")) => {
+            Some("llvm-mc refuses the inline 1/2π for a 16-bit integer where no literal fits")
         }
         (_, Ok(_)) if sext_of_constant => Some("llvm-mc drops sext() from a constant"),
         (Ok(_), Ok(_)) if has("noclamp") && case.confirmed => {

@@ -11,6 +11,8 @@ use super::vary::Word;
 use crate::llvm::{Assembled, Listed, Target};
 use crate::probe::Probe;
 
+/// How many words go to LLVM at once.
+pub(super) const BATCH: usize = 100_000;
 /// How many examples of each kind of failure are printed.
 const EXAMPLES: usize = 6;
 
@@ -19,8 +21,8 @@ const EXAMPLES: usize = 6;
 pub(super) struct Verdict {
     /// How many checks of each kind agreed.
     agreed: BTreeMap<&'static str, u64>,
-    /// How often each known difference was met.
-    known: BTreeMap<&'static str, u64>,
+    /// How often each known difference was met, and its last example.
+    known: BTreeMap<&'static str, (u64, String)>,
     failures: BTreeMap<String, (u64, Vec<String>)>,
 }
 
@@ -29,7 +31,12 @@ impl Verdict {
         *self.agreed.entry(what).or_default() += 1;
     }
 
-    pub(super) fn fail(&mut self, kind: String, example: String) {
+    fn know(&mut self, difference: &'static str, example: String) {
+        let entry = self.known.entry(difference).or_default();
+        *entry = (entry.0 + 1, example);
+    }
+
+    fn fail(&mut self, kind: String, example: String) {
         let (count, examples) = self.failures.entry(kind).or_default();
         *count += 1;
         // Spread the examples over the run.
@@ -47,9 +54,9 @@ impl Verdict {
             examples.iter().for_each(|example| println!("    {example}"));
         }
         self.agreed.iter().for_each(|(what, count)| println!("{count:>11} {what}"));
-        self.known
-            .iter()
-            .for_each(|(what, count)| println!("{count:>11} known difference: {what}"));
+        for (what, (count, example)) in &self.known {
+println!("{count:>11} known difference: {what}\n{:12}{example}", "");
+}
         let failures: u64 = self.failures.values().map(|(count, _)| count).sum();
         ensure!(failures == 0, "{failures} differences from LLVM");
         ensure!(!self.agreed.is_empty(), "nothing was compared");
@@ -115,42 +122,20 @@ impl Judge<'_> {
         // LLVM's notes on what it cannot print are comments to its assembler.
         let (noted, cases): (Vec<_>, Vec<_>) =
             cases.into_iter().partition(|case| differences::has_note(&case.0));
-        *self.verdict.known.entry(differences::NOTED).or_default() += noted.len() as u64;
+        noted.into_iter().for_each(|case| self.verdict.know(differences::NOTED, case.0));
         let lines: Vec<_> = cases.iter().map(|case| case.0.as_str()).collect();
         let answers = self.lines(&lines)?;
-        let mut valid = Vec::new();
+        let (mut valid, mut disputed) = (Vec::new(), Vec::new());
         for ((line, theirs, ours), answer) in cases.into_iter().zip(answers) {
             match (theirs, ours, &answer) {
                 (Some(theirs), Some(ours), _) if theirs == ours => {
                     self.verdict.agree("words print the same")
                 }
-                (Some(theirs), ours, _) => {
-                    let returns = answer.as_ref().is_ok_and(|listed| listed.bytes == theirs.bytes);
-                    match differences::in_printing(&theirs, ours.as_ref(), returns, answer.is_ok())
-                    {
-                        Some(known) => *self.verdict.known.entry(known).or_default() += 1,
-                        None => {
-                            let kind = if returns {
-                                "prints otherwise"
-                            } else {
-                                "prints otherwise, with no round trip"
-                            };
-                            self.fail(
-                                kind,
-                                &line,
-                                &format!(
-                                    "{}: we print {:?}",
-                                    hex(&theirs.bytes),
-                                    ours.map(|it| it.text)
-                                ),
-                            );
-                        }
-                    }
-                }
+                (Some(theirs), ours, _) => disputed.push((theirs, ours, answer.clone())),
                 (None, Some(ours), Ok(listed))
                     if listed.bytes == ours.bytes && !self.target.has_disassembler() =>
                 {
-                    match listed.text == ours.text || differences::in_echo(listed, &ours) {
+                    match listed.text == ours.text {
                         true => self
                             .verdict
                             .agree("words of gfx6 and gfx7 print as llvm-mc echoes them"),
@@ -161,7 +146,23 @@ impl Judge<'_> {
             }
             valid.extend(answer.is_ok().then_some(line));
         }
+        self.printing(&disputed)?;
         Ok(valid)
+    }
+
+    /// Settles words that print otherwise: LLVM's text, ours, and what llvm-mc makes of LLVM's.
+    fn printing(&mut self, disputed: &[(Listed, Option<Listed>, Assembled)]) -> Result<()> {
+        let lines: Vec<_> = disputed.iter().map(|case| case.1.as_ref().map_or("s_nop 0", |it| &it.text)).collect();
+        for ((theirs, ours, answer), of_ours) in disputed.iter().zip(self.target.assemble(&lines)?) {
+            match differences::in_printing(theirs, ours.as_ref(), answer, &of_ours) {
+                Some(known) => self.verdict.know(known, format!("{}: {}", self.target, theirs.text)),
+                None => {
+                    let detail = format!("{}: we print {:?}", hex(&theirs.bytes), ours.as_ref().map(|it| &it.text));
+                    self.fail("prints otherwise", &theirs.text, &detail);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Checks that each line assembles to the same bytes, or is refused by both.
@@ -195,7 +196,7 @@ impl Judge<'_> {
             }
             let case = Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
             if let Some(known) = differences::in_assembling(&case) {
-                *self.verdict.known.entry(known).or_default() += 1;
+                self.verdict.know(known, format!("{}: {line}", self.target));
                 continue;
             }
             match (ours, theirs) {

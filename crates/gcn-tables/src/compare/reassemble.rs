@@ -1,13 +1,13 @@
 //! Real code: each instruction must print as LLVM prints it, and assemble as llvm-mc does.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gfx_target::Processor;
 use hsaco::CodeObject;
 
-use super::judge::{Judge, Verdict};
+use super::judge::{BATCH, Judge, Verdict};
 use super::vary::Word;
 use crate::llvm::Target;
 use crate::probe::Probe;
@@ -16,12 +16,13 @@ pub(super) fn run(files: &[PathBuf]) -> Result<()> {
     let mut verdict = Verdict::default();
     // Real code repeats itself, so each distinct instruction is compared once.
     let mut seen = HashSet::new();
+    let mut pending = BTreeMap::new();
     let probe = Probe::build()?;
     let mut total = 0u64;
     for path in files {
         let (target, code) = read(path).with_context(|| path.display().to_string())?;
         let isa = target.isa()?;
-        let mut words = Vec::new();
+        let words = &mut pending.entry(target.to_string()).or_insert((target, Vec::new())).1;
         let mut decoder = isa.decoder(&code);
         while let (offset, Some(item)) = (decoder.offset(), decoder.next()) {
             // What follows an instruction is no part of it, but may be part of what we cannot read.
@@ -30,8 +31,10 @@ pub(super) fn run(files: &[PathBuf]) -> Result<()> {
             words.extend(seen.insert((isa, word)).then_some(word));
             total += 1;
         }
-        if !words.is_empty() {
-            Judge { target, isa, verdict: &mut verdict }.words(&probe, &words)?;
+    }
+    for (target, words) in pending.into_values() {
+        for batch in words.chunks(BATCH) {
+            Judge { target, isa: target.isa()?, verdict: &mut verdict }.words(&probe, batch)?;
         }
     }
     println!("{total:>11} instructions in {} files, {} of them distinct", files.len(), seen.len());

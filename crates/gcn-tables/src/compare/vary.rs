@@ -130,7 +130,7 @@ impl Editor {
         let mnemonic = tokens.remove(0);
         let is_modifier = |token: &str| {
             let name = token.split(':').next();
-            token != "scc" && self.modifiers.iter().any(|it| it.split(':').next() == name)
+            (token != "scc" || !matches!(&mnemonic[..2], "s_" | "v_")) && self.modifiers.iter().any(|it| it.split(':').next() == name)
                 || name.is_some_and(|name| name != token && !name.is_empty() && !name.contains('['))
         };
         let operands = tokens.iter().take_while(|token| !is_modifier(token)).count();

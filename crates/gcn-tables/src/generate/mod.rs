@@ -65,7 +65,7 @@ fn rows(probe: &Probe, target: Target) -> Result<(BTreeSet<Row>, Vec<String>)> {
                 listed.bytes[..4] == opcode.bytes[..4]
             }
             // The disassembler of gfx10 also reads some encodings of gfx9.
-            Ok(listed) => listed.bytes[3] >> 2 == opcode.bytes[3] >> 2 || opcode.tokens.len() == 1,
+            Ok(_) => family(target.processor) < 2 || !opcode.name.ends_with("_vi"),
             Err(reason) => !is_missing(reason) && !(image && family(target.processor) == 0),
         };
         // An image's other widths and its scattered addresses fold into the same row.

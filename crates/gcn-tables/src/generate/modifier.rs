@@ -86,11 +86,7 @@ impl Subject<'_> {
         match key {
             Key::Clamp => self.major < 8 && self.opcode.flags & INTEGER_CLAMP != 0,
             Key::Nv => !gfx125,
-            // Only an offset in a register can be scaled.
-            Key::ScaleOffset if !gfx125 => true,
-            Key::ScaleOffset if scalar => has("BUFFER") || !has("SGPR"),
-            Key::ScaleOffset if has("SCRATCH") => has("_ST_") || has("_SADDR"),
-            Key::ScaleOffset => !has("_SADDR") || has("ADDTID"),
+            Key::ScaleOffset => !gfx125 || has("BUFFER"),
             Key::R128 => has("TENSOR"),
             Key::Glc => scalar && self.major < 8,
             Key::D16 => self.major < 8,

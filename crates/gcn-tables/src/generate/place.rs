@@ -81,6 +81,7 @@ impl Subject<'_> {
         let vector = class.has("VGPR0") || class.has("AGPR0");
         let constants = constants(operand.kind)?;
         let to_scalar = if class.has("SGPR0") { "SGPR0" } else { "zero" };
+        let compare_result = self.encoding == Encoding::Vop3 && origin == 0;
         let mut select = changed("AGPR0").first().copied();
         let (mut coding, mut low, mut width) = ("scalar", origin, 7);
         if operand.kind == SDWA_COMPARE_RESULT {
@@ -93,7 +94,7 @@ impl Subject<'_> {
             (coding, low) = ("second_result", 49);
         } else if vector {
             (coding, width) = ("vector", 8);
-        } else if ["zero", "SRC_SCC", "SRC_SHARED_BASE"].iter().any(|label| touches(label, 7)) {
+        } else if compare_result || ["zero", "SRC_SCC", "SRC_SHARED_BASE"].iter().any(|label| touches(label, 7)) {
             width = 8;
         } else {
             let dropped = match (self.encoding, origin) {
@@ -113,14 +114,19 @@ impl Subject<'_> {
             accepts.retain(|&kind| kind != "LDS_DIRECT");
         }
         let mut constants = constants.filter(|_| eight_bits);
-        if constants.is_some() && class.bits == 64 && accepts.contains(&"APERTURE") {
+        if class.bits == 64 && !vector && compare_result {
+            accepts.extend(["STATUS", "APERTURE"]);
+        } else if constants.is_some() && class.bits == 64 && accepts.contains(&"APERTURE") {
             // `src_scc` and its kin are in no class of pairs, yet serve as 64-bit sources.
             accepts.insert(accepts.iter().position(|&it| it == "APERTURE").unwrap_or(0), "STATUS");
         }
         if class.bits == 96 && class.has("SGPR0") {
             accepts.push("NULL");
         }
-        if class.bits == 64 && self.has_constant() && !accepts.contains(&"EVEN") {
+        // Not every class of a processor that aligns its tuples says so.
+        let aligns = self.target.processor.has_unified_agprs() || self.target.is_gfx125();
+        let exempt = self.mnemonic.contains("b96") && self.mnemonic.contains("_tr");
+        if vector && class.bits > 32 && aligns && !exempt && !accepts.contains(&"EVEN") {
             accepts.push("EVEN");
         }
         if self.mnemonic.contains("_mix") {
