@@ -114,17 +114,21 @@ static bool instance(unsigned opcode, MCInst &found) {
            (name.starts_with("IMAGE_") && !name.contains("_gfx") && !name.ends_with("_vi"));
   const MCInst zeros = found;
   Bytes bytes;
-  for (int one = -1; one < int(zeros.size()); one++) {
+  // An opcode that another hides while its immediates are zero shows with one of their bits set.
+  for (int bit = -1; bit < 6 * int(zeros.size()); bit++) {
     MCInst inst = zeros;
-    if (one >= 0 && !inst.getOperand(one).isImm()) continue;
-    if (one >= 0) inst.getOperand(one).setImm(1);
-    if (!encode(inst, bytes) || !decode(bytes, found)) return false;
-    if (found.getOpcode() == opcode) {
+    if (bit >= 0 && !inst.getOperand(bit / 6).isImm()) continue;
+    if (bit >= 0) inst.getOperand(bit / 6).setImm(inst.getOperand(bit / 6).getImm() | 1 << bit % 6);
+    if (!encode(inst, bytes) || !decode(bytes, found)) {
+      if (bit < 0) return false;
+      continue;
+    }
+    if (found.getOpcode() == opcode && (bit < 0 || bit % 6 == 0 || !name.starts_with("IMAGE_"))) {
       bool symbolic = any_of(found, [](auto &operand) { return operand.isExpr(); });
       if (found.size() != inst.size() || symbolic || name.contains("_dpp8")) found = inst;
       return true;
     }
-    if (opcodes->getName(found.getOpcode()).take_front(6) != name.take_front(6)) return false;
+    if (bit < 0 && opcodes->getName(found.getOpcode()).take_front(6) != name.take_front(6)) return false;
   }
   return false;
 }

@@ -1,11 +1,10 @@
 //! The banks of 256 VGPRs between which gfx125x switches.
 
-use crate::form::Slot;
 use crate::instruction::Operation;
 use crate::isa::Generation;
-use crate::place::{Place, Value};
+use crate::place::{Place, Value, accepts};
 use crate::tables::mnemonics::Mnemonic;
-use crate::{Class, Encoding, Instruction, Register, RegisterFile, Text};
+use crate::{Access, Class, Encoding, Instruction, Register, RegisterFile, Text};
 
 /// The state that `s_set_vgpr_msb` sets on gfx125x, which says in which bank each operand lies.
 ///
@@ -75,15 +74,19 @@ fn role(operation: Operation, place: &Place) -> Option<u8> {
         (Encoding::Vbuffer | Encoding::Flat, 64) => Some(0),
         (Encoding::Flat, _) => Some(1),
         (Encoding::Ds, low) => Some((low - 32) / 8),
-        _ if place.access.writes() => Some(RESULT),
         // The scales of a matrix operation are always in the first bank.
         (Encoding::Vop3p, ..64) if form.dwords == 4 => None,
         _ => {
-            let is_source = |slot: &&Slot| matches!(slot, Slot::Value(it) if !it.access.writes());
-            let mut sources = form.operands.iter().filter(is_source);
-            let at = sources
-                .position(|slot| matches!(slot, Slot::Value(it) if it.field == place.field))?;
-            Some(at as u8)
+            let mut places = form.places().peekable();
+            if places
+                .next_if(|first| first.access.writes())
+                .is_some_and(|first| first.field == place.field)
+            {
+                return Some(RESULT);
+            }
+            let mut sources =
+                places.filter(|it| it.access != Access::Write || it.accepts & accepts::VGPR != 0);
+            Some(sources.position(|it| it.field == place.field)? as u8)
         }
     }
 }

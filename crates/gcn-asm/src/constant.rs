@@ -110,7 +110,9 @@ impl Constant {
             Self::Literal64(value) if value >> 32 == 0 => {
                 _ = text.str("lit64(").hex(value).str(")")
             }
-            Self::Literal64(value) if kind == Type::F64 && value as u32 == 0 => _ = text.hex(value >> 32),
+            Self::Literal64(value) if kind == Type::F64 && value as u32 == 0 => {
+                _ = text.hex(value >> 32)
+            }
             Self::Literal64(value) => _ = text.hex(value),
         }
     }

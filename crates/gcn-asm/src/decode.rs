@@ -99,8 +99,7 @@ impl Instruction {
         for slot in form.operands.iter().chain(form.modifiers) {
             let valid = match *slot {
                 Slot::Value(place) => {
-                    let dwords = place.dwords(self);
-                    dwords != 0 && place.holds(place.code(&self.words), dwords, isa.generation)
+                    place.holds(place.code(&self.words), place.dwords(self), isa.generation)
                 }
                 Slot::Address(address) => {
                     extra = address.extra_dwords(self);

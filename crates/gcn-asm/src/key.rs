@@ -13,6 +13,8 @@ pub(crate) enum Style {
     Table,
     /// A common prefix and one name for each value.
     Names(&'static str, &'static [&'static str]),
+    /// The same, where a number may stand for a name, and does when there is none.
+    NamesOrNumber(&'static str, &'static [&'static str]),
     /// One bit for each source: `[1,0,0]`.
     List,
     /// A module of `named` spells it.
@@ -63,9 +65,10 @@ impl Key {
 
 const SELECT: Style =
     Style::Names("", &["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"]);
-const MATRIX_FORMAT: Style = Style::Names("MATRIX_FMT_", &["FP8", "BF8", "FP6", "BF6", "FP4"]);
-const SCALE_ROW: Style = Style::Names("MATRIX_SCALE_", &["ROW0", "ROW1"]);
-const SCALE_FORMAT: Style = Style::Names("MATRIX_SCALE_FMT_", &["E8", "E5M3", "E4M3"]);
+const MATRIX_FORMAT: Style =
+    Style::NamesOrNumber("MATRIX_FMT_", &["FP8", "BF8", "FP6", "BF6", "FP4"]);
+const SCALE_ROW: Style = Style::NamesOrNumber("MATRIX_SCALE_", &["ROW0", "ROW1"]);
+const SCALE_FORMAT: Style = Style::NamesOrNumber("MATRIX_SCALE_FMT_", &["E8", "E5M3", "E4M3"]);
 const DIMENSIONS: &[&str] =
     &["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
 

@@ -111,7 +111,7 @@ impl Place {
         }
     }
 
-    /// Its width in this instruction, or 0 if a modifier makes no sense.
+    /// Its width in this instruction.
     #[inline(always)]
     pub(crate) fn dwords(&self, instruction: &Instruction) -> u8 {
         self.sized_by.map_or(self.dwords, |key| self.modified_dwords(key, instruction))
@@ -121,9 +121,12 @@ impl Place {
         if key == Key::Dmask {
             return image::data_dwords(instruction);
         }
-        // The formats of a matrix have 8, 8, 6, 6 and 4 bits.
-        let bits = [8, 8, 6, 6, 4].get(instruction.modifier(key) as usize);
-        bits.map_or(0, |bits| self.dwords * bits / 8)
+        let bits = match instruction.modifier(key) {
+            2 | 3 => 6,
+            4 => 4,
+            _ => 8,
+        };
+        self.dwords * bits / 8
     }
 
     /// Whether the code names something that the operand can be.

@@ -1,6 +1,7 @@
 //! Instructions to text.
 
 use core::fmt;
+use core::iter::repeat_n;
 
 use crate::form::{OffsetKind, Slot, traits};
 use crate::instruction::Operation;
@@ -10,7 +11,7 @@ use crate::place::{Place, V0, Value, accepts};
 use crate::register::Code;
 use crate::tables::mnemonics::TEXT;
 use crate::text::{Padded, Text};
-use crate::{Immediate, Instruction, Register, RegisterFile, SourceModifiers, VgprBanks};
+use crate::{Access, Immediate, Instruction, Register, RegisterFile, SourceModifiers, VgprBanks};
 
 /// By [`Variant`](crate::form::Variant), and then none.
 static SUFFIXES: [Padded<16>; 8] = [
@@ -140,8 +141,10 @@ impl Instruction {
             (_, Style::Flag) => {}
             (_, Style::Hex) => _ = text.hex(bits.into()),
             (_, Style::Table) if value > 10 => _ = text.hex(bits.into()),
-            (_, Style::Names(prefix, names)) => {
-                _ = text.str(prefix).str(names.get(bits as usize).unwrap_or(&""))
+            (_, Style::Names(prefix, names) | Style::NamesOrNumber(prefix, names))
+                if let Some(name) = names.get(bits as usize) =>
+            {
+                text.str(prefix).str(name);
             }
             _ if key == Key::Dpp8 => _ = text.list(bits, 8, 3),
             _ if key == Key::Format => format::print(bits, self.isa, text),
@@ -159,12 +162,16 @@ impl Instruction {
     /// The file, the width and the number of each scalar tuple that is not aligned.
     #[inline]
     fn misaligned(&self) -> impl Iterator<Item = (RegisterFile, u8, u8)> {
-        self.form().places().filter(|place| place.dwords > 1).filter_map(|place| {
-            let code = place.code(&self.words);
-            let facts = Code::of(self.isa.generation, code);
-            let stray = u16::from(facts.index) & (Register::scalar_alignment(place.dwords) - 1);
-            (code < V0 && stray != 0).then_some((facts.file, place.dwords, facts.index))
-        })
+        let tuples = self.form().places().filter(|place| place.dwords > 1);
+        // LLVM decodes a tuple that is both read and written twice, and warns each time.
+        tuples
+            .flat_map(|place| repeat_n(place, 1 + usize::from(place.access == Access::ReadWrite)))
+            .filter_map(|place| {
+                let code = place.code(&self.words);
+                let facts = Code::of(self.isa.generation, code);
+                let stray = u16::from(facts.index) & (Register::scalar_alignment(place.dwords) - 1);
+                (code < V0 && stray != 0).then_some((facts.file, place.dwords, facts.index))
+            })
     }
 }
 

@@ -101,7 +101,8 @@ pub(crate) fn banks(instruction: &Instruction, statement: &Statement) -> Result<
             _ => None,
         }
     };
-    let moves = generation >= Gfx12 && [instruction.first, second].iter().all(|it| it.mnemonic == v_dual_mov_b32);
+    let moves = generation >= Gfx12
+        && [instruction.first, second].iter().all(|it| it.mnemonic == v_dual_mov_b32);
     for index in 0..4 {
         let (Some(x), Some(y)) = (vgpr(instruction.form(), index), vgpr(second.form(), index))
         else {
@@ -298,7 +299,11 @@ impl Subject<'_> {
         if self.given(Key::ScaleOffset) != 0 {
             let has = |low| self.form.places().any(|place| place.field.0 == low);
             let has_base = has(0) || self.instruction.mnemonic().starts_with("scratch");
-            self.forbid_modifier(!has(64) || !has_base, Key::ScaleOffset, "only an offset in a VGPR can be scaled")?;
+            self.forbid_modifier(
+                !has(64) || !has_base,
+                Key::ScaleOffset,
+                "only an offset in a VGPR can be scaled",
+            )?;
         }
         let most = match (self.form.encoding, generation) {
             _ if offset == 0 => return Ok(()),

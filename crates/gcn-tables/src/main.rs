@@ -11,7 +11,7 @@ mod generate;
 mod llvm;
 mod probe;
 
-/// Needs LLVM 22 (llvm-config, llvm-mc, clang++) on PATH, and llvm-mc-19 for gfx940 and gfx941.
+/// Needs LLVM 22 (llvm-config, llvm-mc, llvm-objdump, clang++) on PATH, and llvm-mc-19 for gfx940 and gfx941.
 #[derive(Parser)]
 enum Command {
     /// Derive the opcode tables from LLVM and write them into gcn-asm

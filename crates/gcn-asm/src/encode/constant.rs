@@ -1,15 +1,16 @@
 //! Chooses between an inline constant and a literal, and puts either into its bits.
 
 use super::Builder;
+use crate::SourceModifiers;
 use crate::constant::Type;
 use crate::error::ErrorKind;
-use crate::form::{Form, Variant, traits};
+use crate::form::{Form, Variant};
 use crate::isa::Generation;
-use crate::parse::{Argument, Fixup, FixupKind, Forced, Written};
+use crate::parse::{Argument, Fixup, FixupKind, Forced, Statement, Written};
 use crate::place::{Place, accepts};
 use crate::register::{LITERAL32, LITERAL64};
+use crate::table::Row;
 use crate::words::NONE;
-use crate::{Encoding, SourceModifiers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Literal {
@@ -22,12 +23,21 @@ fn fits(value: i64, bits: u32) -> bool {
     bits == 64 || (-(1 << (bits - 1))..1 << bits).contains(&value)
 }
 
+/// Whether it is the short encoding of an operation whose long one has `neg` and `abs`.
+fn folds(form: &Form, statement: &Statement) -> bool {
+    let negates = |row: &Row| {
+        row.form().variant == Variant::E64 && row.form().places().any(|it| it.neg != NONE)
+    };
+    form.variant == Variant::E32 && statement.rows_of_any_variant().any(negates)
+}
+
 impl Builder {
     pub(super) fn constant(
         &mut self,
         form: &Form,
         place: &Place,
         argument: &Argument,
+        statement: &Statement,
     ) -> Result<(), ErrorKind> {
         if place.accepts & (accepts::INLINE | accepts::LITERAL) == 0 {
             return Err(ErrorKind::WrongOperand);
@@ -47,14 +57,11 @@ impl Builder {
 
         // A short encoding has no bits for `neg` and `abs`, so they change the constant instead.
         let mut modifiers = argument.modifiers;
-        let has_longer_form = match form.encoding {
-            Encoding::Vopd => generation == Generation::Gfx125,
-            _ => matches!(form.variant, Variant::E32 | Variant::Sdwa) && form.is(traits::SUFFIXED),
-        };
-        if has_longer_form
-            && place.neg == NONE
+        let is_double_integer = kind == Type::F64 && !is_float;
+        if modifiers != SourceModifiers::default()
             && !kind.is_integer()
-            && (is_float || kind != Type::F64)
+            && !is_double_integer
+            && folds(form, statement)
         {
             bits = bits & !(u64::from(modifiers.abs) << sign) ^ u64::from(modifiers.neg) << sign;
             modifiers = SourceModifiers { sext: modifiers.sext, ..SourceModifiers::default() };

@@ -28,7 +28,7 @@ impl Builder {
             let register = match argument.value {
                 Written::Register(register) => register,
                 Written::List => list.and_then(|list| list.tuple).ok_or(ErrorKind::WrongOperand)?,
-                _ => return self.constant(form, place, argument),
+                _ => return self.constant(form, place, argument, statement),
             };
             self.register(place, register)?;
             return self.source_modifiers(place, argument.modifiers);

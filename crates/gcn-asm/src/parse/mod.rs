@@ -250,11 +250,15 @@ impl<'a> Statement<'a> {
     /// The rows that it may be, in the order in which to try them.
     #[inline]
     pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Row> + Clone + use<> {
-        let (isa, suffix) = (self.isa, self.suffix);
-        let rows = isa.table().by_mnemonic(self.mnemonic);
-        rows.filter(move |row| {
-            isa.has(row) && suffix.is_none_or(|variant| variant == row.form().variant)
-        })
+        let suffix = self.suffix;
+        self.rows_of_any_variant()
+            .filter(move |row| suffix.is_none_or(|variant| variant == row.form().variant))
+    }
+
+    #[inline]
+    pub(crate) fn rows_of_any_variant(&self) -> impl Iterator<Item = &'static Row> + Clone + use<> {
+        let isa = self.isa;
+        isa.table().by_mnemonic(self.mnemonic).filter(move |row| isa.has(row))
     }
 
     #[inline]

@@ -80,12 +80,10 @@ impl<'a> Cursor<'a, '_> {
             (Key::Dim, Style::Names(_, names)) if !self.word().starts_with("SQ_") => {
                 self.one_of("", names, name)?
             }
-            (_, Style::Names(prefix, names))
-                if prefix.starts_with("MATRIX") && !self.word().starts_with(prefix) =>
-            {
-                self.unsigned(names.len() as u32 - 1)?
-            }
             (_, Style::Names(prefix, names)) => self.one_of(prefix, names, name)?,
+            (_, Style::NamesOrNumber(prefix, names)) if self.word().starts_with(prefix) => {
+                self.one_of(prefix, names, name)?
+            }
             _ => return self.within(i32::MIN.into(), i32::MAX.into()),
         }))
     }

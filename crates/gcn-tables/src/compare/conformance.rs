@@ -11,12 +11,13 @@ use super::vary::{self, Editor};
 use crate::llvm::{self, Target};
 use crate::probe::{Opcode, Probe};
 
-
 /// How much to try for each target.
 struct Effort {
     variations: u32,
     random_words: usize,
     edits: usize,
+    /// Whether to flip each bit of each opcode, which finds the forms that the probe missed.
+    every_bit: bool,
 }
 
 /// The first processor of each instruction set that LLVM 22 knows.
@@ -32,22 +33,25 @@ pub(super) fn representatives(probe: &Probe) -> Result<Vec<Target>> {
 }
 
 pub(super) fn run(quick: bool, only: &[String]) -> Result<()> {
+    llvm::require_22("llvm-objdump")?;
     let probe = Probe::build()?;
+    let representatives = representatives(&probe)?;
     let chosen = llvm::processors()
         .filter(|it| only.is_empty() || only.iter().any(|name| name == it.name()));
     let targets = if quick && only.is_empty() {
-        representatives(&probe)?
+        representatives.clone()
     } else {
         chosen.flat_map(Target::all).collect()
     };
     let mut verdict = Verdict::default();
     for target in targets {
         eprintln!("comparing {target}");
+        let every_bit = representatives.contains(&target);
         let effort = match (quick, target == Target::usual(target.processor)) {
-            (true, true) => Effort { variations: 3, random_words: 20_000, edits: 20_000 },
-            (true, false) => Effort { variations: 1, random_words: 5_000, edits: 5_000 },
-            (false, true) => Effort { variations: 12, random_words: 1_000_000, edits: 50_000 },
-            (false, false) => Effort { variations: 4, random_words: 50_000, edits: 20_000 },
+            (true, true) => Effort { variations: 3, random_words: 20_000, edits: 20_000, every_bit: false },
+            (true, false) => Effort { variations: 1, random_words: 5_000, edits: 5_000, every_bit: false },
+            (false, true) => Effort { variations: 12, random_words: 1_000_000, edits: 50_000, every_bit },
+            (false, false) => Effort { variations: 4, random_words: 50_000, edits: 20_000, every_bit: false },
         };
         compare(&probe, &mut Judge { target, isa: target.isa()?, verdict: &mut verdict }, &effort)?;
     }
@@ -69,6 +73,14 @@ fn compare(probe: &Probe, judge: &mut Judge, effort: &Effort) -> Result<()> {
     let valid = judge.words(probe, &varied)?;
     anyhow::ensure!(valid.len() * 10 > varied.len(), "too few varied words of {target} are valid");
 
+    if target.has_disassembler() {
+        judge.listing(probe, &varied[..varied.len().min(3 * opcodes.len())], &mut rng)?;
+    }
+
+    if effort.every_bit {
+        let flipped: Vec<_> = opcodes.iter().flat_map(vary::each_bit_flipped).collect();
+        flipped.chunks(BATCH).try_for_each(|batch| judge.words(probe, batch).map(drop))?;
+    }
     for start in (0..effort.random_words).step_by(BATCH) {
         let count = BATCH.min(effort.random_words - start);
         judge.words(probe, &(0..count).map(|_| vary::random_word(&mut rng)).collect::<Vec<_>>())?;

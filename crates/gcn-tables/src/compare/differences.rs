@@ -11,9 +11,20 @@ pub(super) const NOTED: &str = "LLVM prints a note in place of an invalid operan
 const DUAL_LDS_DIRECT: &str = "llvm-mc takes src_lds_direct in a dual instruction";
 const CUTS_A_FLOAT: &str = "llvm-mc cuts a float down to an integer field";
 
+const LAST_TRAP_TRIPLE: &str = "ttmp[12:14]";
+const NO_LAST_TRAP_TRIPLE: &str = "LLVM lacks ttmp[12:14]";
+
+fn is_number(token: &str) -> bool {
+    token.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit())
+}
+
 fn is_float(token: &str) -> bool {
-    let is_number = token.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit());
-    is_number && (token.contains('.') || (token.contains('e') && !token.contains('x')))
+    is_number(token) && (token.contains('.') || (token.contains('e') && !token.contains('x')))
+}
+
+/// Why a word decodes only with us.
+pub(super) fn in_decoding(ours: &Listed) -> Option<&'static str> {
+    ours.text.contains(LAST_TRAP_TRIPLE).then_some(NO_LAST_TRAP_TRIPLE)
 }
 
 pub(super) fn has_note(text: &str) -> bool {
@@ -21,7 +32,12 @@ pub(super) fn has_note(text: &str) -> bool {
 }
 
 /// Why a word prints otherwise, given what llvm-mc makes of each text.
-pub(super) fn in_printing(theirs: &Listed, ours: Option<&Listed>, of_theirs: &Assembled, of_ours: &Assembled) -> Option<&'static str> {
+pub(super) fn in_printing(
+    theirs: &Listed,
+    ours: Option<&Listed>,
+    of_theirs: &Assembled,
+    of_ours: &Assembled,
+) -> Option<&'static str> {
     let has = |part: &str| theirs.text.contains(part);
     let returns = of_theirs.as_ref().is_ok_and(|listed| listed.bytes == theirs.bytes);
     Some(match ours {
@@ -29,11 +45,21 @@ pub(super) fn in_printing(theirs: &Listed, ours: Option<&Listed>, of_theirs: &As
         _ if returns => return None,
         None => "LLVM decodes a word that its own text does not give back",
         Some(ours) if ours.bytes != theirs.bytes => return None,
-        Some(_) if ["fmaak", "fmamk", "madak", "madmk"].into_iter().any(has) => "LLVM misprints the constant of v_fmaak and its kin",
-        Some(ours) if ours.text.contains("neg(lit(") => "LLVM prints a negated lit() that it cannot read",
-        Some(ours) if ours.text.contains("TH_ATOMIC_0x") => "LLVM drops the return bit from a cascading hint",
-        Some(_) if has("image_") && of_theirs.is_err() => "LLVM prints an image with widths that its modifiers contradict",
-        Some(_) if has("_dpp") && of_ours.is_ok() && of_ours != of_theirs => "LLVM misprints a DPP instruction",
+        Some(_) if ["fmaak", "fmamk", "madak", "madmk"].into_iter().any(has) => {
+            "LLVM misprints the constant of v_fmaak and its kin"
+        }
+        Some(ours) if ours.text.contains("neg(lit(") => {
+            "LLVM prints a negated lit() that it cannot read"
+        }
+        Some(ours) if ours.text.contains("TH_ATOMIC_0x") => {
+            "LLVM drops the return bit from a cascading hint"
+        }
+        Some(_) if has("image_") && of_theirs.is_err() => {
+            "LLVM prints an image with widths that its modifiers contradict"
+        }
+        Some(_) if has("_dpp") && of_ours.is_ok() && of_ours != of_theirs => {
+            "LLVM misprints a DPP instruction"
+        }
         Some(_) => return None,
     })
 }
@@ -87,9 +113,7 @@ pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
         _ if case.isa.processor().name().starts_with("gfx125") && has("v_dual_dot2acc") => {
             Some("llvm-mc checks the wrong banks of v_dual_dot2acc on gfx125x")
         }
-        (_, Ok(_)) if has("::") && has("lds_direct") => {
-            Some(DUAL_LDS_DIRECT)
-        }
+        (_, Ok(_)) if has("::") && has("lds_direct") => Some(DUAL_LDS_DIRECT),
         (_, Ok(theirs))
             if (has("|lit(") || has("abs(lit("))
                 && theirs.text.matches("lit(").count() < case.line.matches("lit(").count() =>
@@ -104,15 +128,34 @@ pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
         {
             Some(CUTS_A_FLOAT)
         }
-        (Ok(_), Err(reason)) if reason.starts_with("failed parsing") && has("lit(") && has("v_pk_fmac_f16") => {
+        (Ok(_), Err(reason))
+            if reason.starts_with("failed parsing") && has("lit(") && has("v_pk_fmac_f16") =>
+        {
             Some("llvm-mc refuses the lit() that LLVM prints for v_pk_fmac_f16")
         }
-        (Ok(_), Err(reason)) if reason.starts_with("not a valid") && has("_cvt_") && has("8") && (has("mul:") || has("div:")) && case.ours.is_ok_and(|it| it.to_string().contains("8_sdwa")) => {
-            Some("llvm-mc refuses the output modifier that LLVM prints for SDWA from 8-bit floats")
+        (Ok(_), Err(reason))
+            if reason.starts_with("not a valid")
+                && has("_cvt_")
+                && (has("sext(") || has("mul:") || has("div:"))
+                && case.ours.is_ok_and(|it| it.to_string().contains("8_sdwa")) =>
+        {
+            Some("llvm-mc refuses the modifiers that LLVM prints for SDWA from 8-bit floats")
         }
-        (Ok(_), Err(reason)) if reason.starts_with("invalid operand") && has("0.15915494") && (has("_i16") || has("_u16") || has("_b16")) => {
+        (Ok(_), Err(reason))
+            if reason.starts_with("invalid operand")
+                && has("0.15915494")
+                && (has("_i16") || has("_u16") || has("_b16")) =>
+        {
             Some("llvm-mc refuses the inline 1/2π for a 16-bit integer where no literal fits")
         }
+        (Ok(_), Err(reason))
+            if reason.starts_with("invalid operand")
+                && has("bf16")
+                && (has("0x3f80") || tokens(case.line).into_iter().any(is_float)) =>
+        {
+            Some("llvm-mc checks some bf16 constants as if they were f16")
+        }
+        (Ok(_), Err(_)) if has(LAST_TRAP_TRIPLE) => Some(NO_LAST_TRAP_TRIPLE),
         (_, Ok(_)) if sext_of_constant => Some("llvm-mc drops sext() from a constant"),
         (Ok(_), Ok(_)) if has("noclamp") && case.confirmed => {
             Some("llvm-mc takes the long encoding for noclamp")
@@ -132,6 +175,15 @@ pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
                 }
                 ErrorKind::WrongOperand if has("barrier") && !theirs.text.contains(culprit) => {
                     Some("llvm-mc takes a register for the number of a barrier")
+                }
+                ErrorKind::WrongModifier | ErrorKind::LiteralNotAllowed
+                    if (has("::") || has("v_pk_fmac_f16"))
+                        && is_number(culprit)
+                        && [format!("({culprit})"), format!("|{culprit}|")]
+                            .iter()
+                            .any(|it| has(it)) =>
+                {
+                    Some("llvm-mc folds a modifier into a constant where the operand has none")
                 }
                 ErrorKind::Conflict if has("compr") => {
                     Some("llvm-mc ignores the second register of a compressed pair")

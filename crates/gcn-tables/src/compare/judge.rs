@@ -27,7 +27,7 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    fn agree(&mut self, what: &'static str) {
+    pub(super) fn agree(&mut self, what: &'static str) {
         *self.agreed.entry(what).or_default() += 1;
     }
 
@@ -55,8 +55,8 @@ impl Verdict {
         }
         self.agreed.iter().for_each(|(what, count)| println!("{count:>11} {what}"));
         for (what, (count, example)) in &self.known {
-println!("{count:>11} known difference: {what}\n{:12}{example}", "");
-}
+            println!("{count:>11} known difference: {what}\n{:12}{example}", "");
+        }
         let failures: u64 = self.failures.values().map(|(count, _)| count).sum();
         ensure!(failures == 0, "{failures} differences from LLVM");
         ensure!(!self.agreed.is_empty(), "nothing was compared");
@@ -114,6 +114,11 @@ impl Judge<'_> {
                 (Read::Unknown, Some(ours)) => cases.push((ours.text.clone(), None, Some(ours))),
                 (Read::Unknown, None) => {}
                 (Read::Invalid, None) => self.verdict.agree("words are invalid to both"),
+                (Read::Invalid, Some(ours))
+                    if let Some(known) = differences::in_decoding(&ours) =>
+                {
+                    self.verdict.know(known, ours.text)
+                }
                 (Read::Invalid, Some(ours)) => {
                     self.fail("only we decode", &ours.text, &hex(&ours.bytes))
                 }
@@ -152,12 +157,20 @@ impl Judge<'_> {
 
     /// Settles words that print otherwise: LLVM's text, ours, and what llvm-mc makes of LLVM's.
     fn printing(&mut self, disputed: &[(Listed, Option<Listed>, Assembled)]) -> Result<()> {
-        let lines: Vec<_> = disputed.iter().map(|case| case.1.as_ref().map_or("s_nop 0", |it| &it.text)).collect();
-        for ((theirs, ours, answer), of_ours) in disputed.iter().zip(self.target.assemble(&lines)?) {
+        let lines: Vec<_> =
+            disputed.iter().map(|case| case.1.as_ref().map_or("s_nop 0", |it| &it.text)).collect();
+        for ((theirs, ours, answer), of_ours) in disputed.iter().zip(self.target.assemble(&lines)?)
+        {
             match differences::in_printing(theirs, ours.as_ref(), answer, &of_ours) {
-                Some(known) => self.verdict.know(known, format!("{}: {}", self.target, theirs.text)),
+                Some(known) => {
+                    self.verdict.know(known, format!("{}: {}", self.target, theirs.text))
+                }
                 None => {
-                    let detail = format!("{}: we print {:?}", hex(&theirs.bytes), ours.as_ref().map(|it| &it.text));
+                    let detail = format!(
+                        "{}: we print {:?}",
+                        hex(&theirs.bytes),
+                        ours.as_ref().map(|it| &it.text)
+                    );
                     self.fail("prints otherwise", &theirs.text, &detail);
                 }
             }
@@ -218,7 +231,7 @@ impl Judge<'_> {
         Ok(answers)
     }
 
-    fn fail(&mut self, kind: &str, line: &str, detail: &str) {
+    pub(super) fn fail(&mut self, kind: &str, line: &str, detail: &str) {
         let group = ["v_", "s_", "image_"]
             .iter()
             .find(|prefix| line.starts_with(*prefix))

@@ -10,6 +10,7 @@ use crate::llvm::Target;
 mod conformance;
 mod differences;
 mod judge;
+mod listing;
 mod reassemble;
 mod vary;
 mod vectors;

@@ -103,6 +103,15 @@ pub(super) fn word(opcode: &Opcode, wildness: u32, rng: &mut Rng) -> Word {
     word
 }
 
+/// The opcode once for each of its bits, with that bit flipped.
+pub(super) fn each_bit_flipped(opcode: &Opcode) -> impl Iterator<Item = Word> {
+    (0..8 * opcode.bytes.len()).map(|bit| {
+        let mut word: Word = std::array::from_fn(|at| opcode.bytes.get(at).copied().unwrap_or(0x41));
+        word[bit / 8] ^= 1 << (bit % 8);
+        word
+    })
+}
+
 /// Cuts a line at the spaces and commas outside brackets.
 pub(super) fn tokens(line: &str) -> Vec<&str> {
     let mut depth = 0;
@@ -130,7 +139,8 @@ impl Editor {
         let mnemonic = tokens.remove(0);
         let is_modifier = |token: &str| {
             let name = token.split(':').next();
-            (token != "scc" || !matches!(&mnemonic[..2], "s_" | "v_")) && self.modifiers.iter().any(|it| it.split(':').next() == name)
+            (token != "scc" || !matches!(&mnemonic[..2], "s_" | "v_"))
+                && self.modifiers.iter().any(|it| it.split(':').next() == name)
                 || name.is_some_and(|name| name != token && !name.is_empty() && !name.contains('['))
         };
         let operands = tokens.iter().take_while(|token| !is_modifier(token)).count();

@@ -59,7 +59,9 @@ fn instances(
         crate::generate::strip_suffix(text.split(' ').next().unwrap_or_default()).to_owned()
     };
     let pick = |(tries, opcode): (&[Option<Listed>], &Opcode)| {
-        tries.iter().flatten().find(|listed| name(&listed.text) == name(&opcode.tokens[0])).cloned()
+        let mut tries = tries.iter().flatten().filter(|listed| name(&listed.text) == name(&opcode.tokens[0]));
+        // LLVM takes some clashes of banks that we refuse.
+        tries.find(|listed| !listed.text.contains("v_dual_dot2acc") || isa.parse(&listed.text).is_ok()).cloned()
     };
     Ok(stable.chunks(TRIES).zip(opcodes).filter_map(pick).collect())
 }

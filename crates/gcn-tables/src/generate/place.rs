@@ -94,12 +94,14 @@ impl Subject<'_> {
             (coding, low) = ("second_result", 49);
         } else if vector {
             (coding, width) = ("vector", 8);
-        } else if compare_result || ["zero", "SRC_SCC", "SRC_SHARED_BASE"].iter().any(|label| touches(label, 7)) {
+        } else if compare_result
+            || ["zero", "SRC_SCC", "SRC_SHARED_BASE"].iter().any(|label| touches(label, 7))
+        {
             width = 8;
         } else {
             let dropped = match (self.encoding, origin) {
                 (Encoding::Smem, -1 | 8) => 1,
-                (Encoding::Mubuf | Encoding::Mtbuf | Encoding::Mimg, 46 | 51) => 2,
+                (Encoding::Mubuf | Encoding::Mtbuf | Encoding::Mimg, 46 | 51 | 56) => 2,
                 _ => 0,
             };
             (low, width) = (origin + dropped, 7 - dropped);
@@ -119,6 +121,10 @@ impl Subject<'_> {
         } else if constants.is_some() && class.bits == 64 && accepts.contains(&"APERTURE") {
             // `src_scc` and its kin are in no class of pairs, yet serve as 64-bit sources.
             accepts.insert(accepts.iter().position(|&it| it == "APERTURE").unwrap_or(0), "STATUS");
+        }
+        // Only a source takes the 64-bit apertures in place of a single register.
+        if constants.is_none() && class.bits == 32 {
+            accepts.retain(|&kind| kind != "APERTURE");
         }
         if class.bits == 96 && class.has("SGPR0") {
             accepts.push("NULL");
@@ -178,6 +184,9 @@ impl Subject<'_> {
             !self.is_dpp() || self.mnemonic.contains("mac_") || self.mnemonic.contains("c_f32");
         if index < self.opcode.outputs {
             text += if tied && accumulates { ".updated()" } else { ".written()" };
+        } else if token == 1 && self.mnemonic.starts_with("v_movrel") {
+            // LLVM lists an indexed result among the inputs.
+            text += ".written()";
         } else if operand.tied_to.is_some() {
             text += ".updated()";
         }

@@ -41,16 +41,19 @@ pub(super) fn traits(
     let uses = |list: &[String], register| list.iter().any(|it| it.starts_with(register));
     let (reads, writes) = (&subject.opcode.reads, &subject.opcode.writes);
     let slots = || operands.iter().chain(modifiers);
-    let irregular = ["Address", "sized_by", "Dpp", "Sel,", "Unused", "Export", "Interp", "Fmt,"];
+    let irregular = ["Address", "sized_by", "Dpp", "Sel,", "Unused", "Export", "Interp"];
     let irregular =
         slots().any(|slot| irregular.iter().any(|it| slot.contains(it) && !slot.contains("OpSel")));
     let reads_vcc =
         if dual { subject.encoding == Vopd && has("cndmask") } else { uses(reads, "VCC") };
+    // From gfx9 `m0` no longer bounds the local data share, though LLVM's opcodes still list it.
+    let addressed_by_m0 = ["gws", "addtid", "append", "consume", "ordered"].into_iter().any(has);
+    let unbounded = subject.encoding == Ds && subject.major >= 9 && !addressed_by_m0;
     let traits = [
         ("READS_VCC", reads_vcc),
         ("READS_EXEC", uses(reads, "EXEC")),
         ("READS_SCC", uses(reads, "SCC")),
-        ("READS_M0", uses(reads, "M0")),
+        ("READS_M0", uses(reads, "M0") && !unbounded),
         ("WRITES_VCC", uses(writes, "VCC")),
         ("WRITES_EXEC", uses(writes, "EXEC")),
         ("WRITES_SCC", uses(writes, "SCC")),
