@@ -2,6 +2,7 @@
 
 use crate::error::{Error, ErrorKind, Span};
 use crate::form::{Slot, Variant};
+use crate::isa::Generation;
 use crate::key::Key;
 use crate::table::Row;
 use crate::tables::mnemonics::{BY_NAME, Mnemonic};
@@ -152,9 +153,13 @@ impl<'a> Statement<'a> {
         };
         cursor.skip(word);
         let name = cursor.since(start);
+        let meaning = cursor.isa.resolve(mnemonic);
+        // The aliases of gfx6 and gfx7 are for the long encoding.
+        let is_long = meaning != mnemonic && cursor.isa.generation < Generation::Gfx8;
+        let suffix = suffix.or(is_long.then_some(Variant::E64));
         Ok(Self {
             isa: cursor.isa,
-            mnemonic: cursor.isa.resolve(mnemonic),
+            mnemonic: meaning,
             suffix,
             name,
             span: name,
@@ -245,11 +250,15 @@ impl<'a> Statement<'a> {
     /// The rows that it may be, in the order in which to try them.
     #[inline]
     pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Row> + Clone + use<> {
-        let (isa, suffix) = (self.isa, self.suffix);
-        let rows = isa.table().by_mnemonic(self.mnemonic);
-        rows.filter(move |row| {
-            isa.has(row) && suffix.is_none_or(|variant| variant == row.form().variant)
-        })
+        let suffix = self.suffix;
+        self.rows_of_any_variant()
+            .filter(move |row| suffix.is_none_or(|variant| variant == row.form().variant))
+    }
+
+    #[inline]
+    pub(crate) fn rows_of_any_variant(&self) -> impl Iterator<Item = &'static Row> + Clone + use<> {
+        let isa = self.isa;
+        isa.table().by_mnemonic(self.mnemonic).filter(move |row| isa.has(row))
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use super::Cursor;
 use crate::error::{Error, ErrorKind, Span};
+use crate::isa::Generation;
 use crate::key::{Key, Style};
 use crate::named::{dpp, format, hint, swizzle};
 
@@ -73,18 +74,16 @@ impl<'a> Cursor<'a, '_> {
             }
             (Key::Dpp8, _) => self.list(8..=8, 3)?,
             (Key::Format, _) => format::parse(self)?,
-            // Old sources write 0 for what is now 1, and both set the bit.
-            (Key::BoundCtrl, _) => self.unsigned(1)? | 1,
+            // Old sources write 0 for what is now 1, so before gfx11 both set the bit.
+            (Key::BoundCtrl, _) if self.isa.generation < Generation::Gfx11 => self.unsigned(1)? | 1,
             (_, Style::List) => self.list(1..=4, 1)?,
             (Key::Dim, Style::Names(_, names)) if !self.word().starts_with("SQ_") => {
                 self.one_of("", names, name)?
             }
-            (_, Style::Names(prefix, names))
-                if prefix.starts_with("MATRIX") && !self.word().starts_with(prefix) =>
-            {
-                self.unsigned(names.len() as u32 - 1)?
-            }
             (_, Style::Names(prefix, names)) => self.one_of(prefix, names, name)?,
+            (_, Style::NamesOrNumber(prefix, names)) if self.word().starts_with(prefix) => {
+                self.one_of(prefix, names, name)?
+            }
             _ => return self.within(i32::MIN.into(), i32::MAX.into()),
         }))
     }
