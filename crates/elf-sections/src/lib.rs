@@ -15,10 +15,15 @@
 //! ```
 //!
 //! The class and the byte order are settled inside each view, so no type has a parameter for
-//! them. Nothing allocates. Names stay bytes until someone prints them.
+//! them. Reading never allocates. Names stay bytes until someone prints them.
+//!
+//! The feature `write` adds the module `write`, which needs `alloc`.
 
 #![no_std]
 #![forbid(unsafe_code)]
+
+#[cfg(feature = "write")]
+extern crate alloc;
 
 mod error;
 mod file;
@@ -30,6 +35,8 @@ mod section;
 mod segment;
 mod symbol;
 mod table;
+#[cfg(feature = "write")]
+pub mod write;
 
 pub use error::{Error, ErrorKind};
 pub use file::Elf;

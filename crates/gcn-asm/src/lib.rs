@@ -25,15 +25,16 @@
 //! | Inspect | [`Instruction::operands`], [`Instruction::class`], [`Instruction::branch_target`] |
 //! | Assemble | [`Isa::parse`], or [`Isa::parse_with`] for symbols and expressions |
 //! | Encode | [`Instruction::words`], [`Instruction::encode`] |
-//!
-//! This crate reads one instruction at a time. It has no labels, directives or macros.
+//! | Assemble a whole program | `Assembler`, with the feature `assembler`, which needs `alloc` |
 
 #![no_std]
 #![forbid(unsafe_code)]
 
-#[cfg(feature = "listing")]
+#[cfg(any(feature = "assembler", feature = "listing"))]
 extern crate alloc;
 
+#[cfg(feature = "assembler")]
+mod assembler;
 mod banks;
 mod constant;
 mod decode;
@@ -59,6 +60,11 @@ mod text;
 mod validate;
 mod words;
 
+#[cfg(feature = "assembler")]
+pub use assembler::{
+    AssembleError, Assembler, Built, Diagnostic, Emit, HexDump, Include, Included, Location,
+    Options, Severity,
+};
 pub use banks::VgprBanks;
 pub use constant::Constant;
 pub use decode::{Decoder, Undecodable};

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use gpubin::Target;
+use gpubin::gcn_asm::{Evaluator, Numbers};
 use regex::bytes::Regex;
 
 use crate::output::Encoding;
@@ -15,7 +16,8 @@ Examples:
 
 Exit status: 0 done; 1 no GPU code, or no match; 2 an error.";
 
-/// Find, list, extract and disassemble the GPU code in libraries, executables, wheels and folders.
+/// Find, list, extract and disassemble the GPU code in libraries, executables, wheels and folders,
+/// and assemble AMD's.
 #[derive(Debug, Parser)]
 #[command(name = "gpubin", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -42,6 +44,10 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  gpubin disasm librocrand.so -t mi250 -k generate\n  \
         gpubin disasm --raw -t gfx1100 shader.bin")]
     Disasm(Disasm),
+    /// Assemble AMD source into a loadable code object, with no linker
+    #[command(after_help = "Examples:\n  gpubin asm kernel.s -t mi300x -o kernel.hsaco\n  \
+        gpubin asm shader.s -t gfx1100 --emit raw -o shader.bin")]
+    Asm(Asm),
 }
 
 /// What to read, and which parts of it.
@@ -202,4 +208,47 @@ pub(crate) struct Disasm {
     pub(crate) wave64: bool,
     #[command(flatten)]
     pub(crate) selection: Selection,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Asm {
+    /// Source in the language of llvm-mc, or - for standard input
+    pub(crate) file: PathBuf,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub(crate) output: PathBuf,
+    /// The target or product: gfx942, gfx90a:xnack-, mi300x [default: that of .amdgcn_target]
+    #[arg(short, long, value_name = "T")]
+    pub(crate) target: Option<Target>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = Emit::Hsaco)]
+    pub(crate) emit: Emit,
+    /// Assemble for waves of 64, on a processor that has both sizes
+    #[arg(long)]
+    pub(crate) wave64: bool,
+    /// Look for included files in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    pub(crate) include_folders: Vec<PathBuf>,
+    /// Define a symbol as a number
+    #[arg(long = "defsym", value_name = "NAME=N", value_parser = symbol)]
+    pub(crate) symbols: Vec<(String, i64)>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Emit {
+    /// A code object that the runtime loads
+    Hsaco,
+    /// A relocatable object for ld.lld
+    Object,
+    /// The bytes of .text
+    Raw,
+}
+
+fn symbol(text: &str) -> Result<(String, i64), &'static str> {
+    let read = || {
+        let (name, digits) = text.split_once('=').filter(|(name, _)| !name.is_empty())?;
+        let number = Numbers.evaluate(digits, false).ok().filter(|it| it.length == digits.len())?;
+        Some((name.to_owned(), number.value?))
+    };
+    read().ok_or("expected a name, `=` and an integer")
 }

@@ -5,6 +5,7 @@
 mod args;
 mod commands;
 mod filter;
+mod input;
 mod output;
 mod scan;
 
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         Command::Kernels(args) => commands::kernels::run(&args),
         Command::Info(args) => commands::info::run(&args),
         Command::Disasm(args) => commands::disasm::run(&args),
+        Command::Asm(args) => commands::asm::run(&args),
         Command::Extract(args) => commands::extract::run(&args),
     };
     let status = match result {

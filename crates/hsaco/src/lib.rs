@@ -26,6 +26,7 @@
 //!
 //! - `alloc`: `CodeObject::kernels`, which joins metadata and symbols, and the YAML of version 2.
 //! - `std` (default): `alloc`, with SIMD chosen at run time.
+//! - `write`: `alloc`, and the module `write`, which makes relocatable and loadable objects.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -43,6 +44,8 @@ mod object;
 mod read_ahead;
 #[cfg(feature = "alloc")]
 mod symbols;
+#[cfg(feature = "write")]
+pub mod write;
 #[cfg(feature = "alloc")]
 mod yaml;
 

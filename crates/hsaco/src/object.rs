@@ -9,9 +9,9 @@ const V2_OWNER: &[u8] = b"AMD";
 const V2_NOTE_ISA_VERSION: u32 = 3;
 #[cfg(feature = "alloc")]
 const V2_NOTE_METADATA: u32 = 10;
-const OWNER: &[u8] = b"AMDGPU";
-const NOTE_METADATA: u32 = 32;
-const OS_ABI_HSA: u8 = 64;
+pub(crate) const OWNER: &[u8] = b"AMDGPU";
+pub(crate) const NOTE_METADATA: u32 = 32;
+pub(crate) const OS_ABI_HSA: u8 = 64;
 
 /// A code object, loadable or relocatable.
 #[derive(Clone, Copy, Debug)]

@@ -103,11 +103,14 @@ impl Cursor<'_, '_> {
         };
         length += 2 * usize::from(half.is_some());
         // A name such as `v0_offset` is a symbol.
-        if super::cursor::is_word(self.peek(length)) && self.position() == start {
+        if super::is_word(self.peek(length)) && self.position() == start {
             return Ok(None);
         }
         self.advance(length);
-        Ok(Some(Register { file, first: first as u16, count: (last - first + 1) as u8, half }))
+        let register =
+            Register { file, first: first as u16, count: (last - first + 1) as u8, half };
+        self.evaluator.saw_register(register);
+        Ok(Some(register))
     }
 
     fn register(&mut self) -> Result<Option<Register>, Error> {
@@ -187,7 +190,7 @@ impl Cursor<'_, '_> {
     /// Whether the `-` at the cursor negates a source, and is not the sign of a number.
     fn negates(&self) -> bool {
         let rest = self.rest()[1..].trim_ascii_start();
-        let word = &rest[..rest.bytes().take_while(|&byte| super::cursor::is_word(byte)).count()];
+        let word = &rest[..rest.bytes().take_while(|&byte| super::is_word(byte)).count()];
         let numbered = self.register_file(self.rest().len() - rest.len()).is_some();
         numbered
             || rest.starts_with(['|', '['])

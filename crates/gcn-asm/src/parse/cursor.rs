@@ -16,7 +16,7 @@ static WORD_BYTES: [bool; 256] = {
 };
 
 #[inline]
-pub(super) fn is_word(byte: u8) -> bool {
+pub(crate) fn is_word(byte: u8) -> bool {
     WORD_BYTES[usize::from(byte)]
 }
 
@@ -27,7 +27,7 @@ pub(crate) struct Cursor<'a, 'e> {
     at: usize,
     /// Where the last token ended.
     end: usize,
-    evaluator: &'e mut dyn Evaluator,
+    pub(super) evaluator: &'e mut dyn Evaluator,
 }
 
 impl<'a, 'e> Cursor<'a, 'e> {

@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use crate::Instruction;
 use crate::error::{Error, ErrorKind};
+use crate::{Instruction, Register};
 
 /// The value of an expression, and how much of the text it took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,9 @@ pub trait Evaluator {
     /// `in_bars` says that it stands in `|...|`, where `|` is not an operator. The span of an error
     /// counts from the start of `text`.
     fn evaluate(&mut self, text: &str, in_bars: bool) -> Result<Evaluated, Error>;
+
+    /// Is told of each numbered register, as it is written.
+    fn saw_register(&mut self, _: Register) {}
 }
 
 /// The evaluator that knows only numbers: decimal, `0x`, `0b` and octal, after any of `-`, `+` and
@@ -37,7 +40,7 @@ impl Evaluator for Numbers {
             .take_while(|byte| matches!(byte, b'-' | b'+' | b'~' | b' ' | b'\t'))
             .count();
         let length =
-            start + bytes[start..].iter().take_while(|&&byte| super::cursor::is_word(byte)).count();
+            start + bytes[start..].iter().take_while(|&&byte| super::is_word(byte)).count();
         let (radix, prefix) = match bytes[start..length] {
             [b'0', b'x' | b'X', ..] => (16, 2),
             [b'0', b'b' | b'B', ..] => (2, 2),

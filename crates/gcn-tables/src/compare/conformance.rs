@@ -48,10 +48,18 @@ pub(super) fn run(quick: bool, only: &[String]) -> Result<()> {
         eprintln!("comparing {target}");
         let every_bit = representatives.contains(&target);
         let effort = match (quick, target == Target::usual(target.processor)) {
-            (true, true) => Effort { variations: 3, random_words: 20_000, edits: 20_000, every_bit: false },
-            (true, false) => Effort { variations: 1, random_words: 5_000, edits: 5_000, every_bit: false },
-            (false, true) => Effort { variations: 12, random_words: 1_000_000, edits: 50_000, every_bit },
-            (false, false) => Effort { variations: 4, random_words: 50_000, edits: 20_000, every_bit: false },
+            (true, true) => {
+                Effort { variations: 3, random_words: 20_000, edits: 20_000, every_bit: false }
+            }
+            (true, false) => {
+                Effort { variations: 1, random_words: 5_000, edits: 5_000, every_bit: false }
+            }
+            (false, true) => {
+                Effort { variations: 12, random_words: 1_000_000, edits: 50_000, every_bit }
+            }
+            (false, false) => {
+                Effort { variations: 4, random_words: 50_000, edits: 20_000, every_bit: false }
+            }
         };
         compare(&probe, &mut Judge { target, isa: target.isa()?, verdict: &mut verdict }, &effort)?;
     }

@@ -106,7 +106,8 @@ pub(super) fn word(opcode: &Opcode, wildness: u32, rng: &mut Rng) -> Word {
 /// The opcode once for each of its bits, with that bit flipped.
 pub(super) fn each_bit_flipped(opcode: &Opcode) -> impl Iterator<Item = Word> {
     (0..8 * opcode.bytes.len()).map(|bit| {
-        let mut word: Word = std::array::from_fn(|at| opcode.bytes.get(at).copied().unwrap_or(0x41));
+        let mut word: Word =
+            std::array::from_fn(|at| opcode.bytes.get(at).copied().unwrap_or(0x41));
         word[bit / 8] ^= 1 << (bit % 8);
         word
     })

@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +12,7 @@ use gpubin::{Code, Disassembly, Image};
 use crate::filter::Names;
 use crate::output::{Look, Output, highlight, ordered, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args};
+use crate::{Status, args, input};
 
 const INSTALL_NVDISASM: &str = "NVIDIA machine code needs `nvdisasm` on PATH: install the CUDA \
     Toolkit or `pip install nvidia-cuda-nvdisasm`, or choose PTX with `--target compute_NN`";
@@ -182,21 +181,10 @@ fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
     };
     let isa = isa.map_err(io::Error::other)?.with_wave64(args.wave64);
     for path in &args.selection.paths {
-        let mut code = Vec::new();
-        let read = |from: &mut dyn Read, code: &mut Vec<u8>| {
-            from.take(MOST_RAW_BYTES + 1).read_to_end(code)
-        };
-        let result = match path == Path::new("-") {
-            true => read(&mut io::stdin(), &mut code),
-            false => std::fs::File::open(path).and_then(|mut file| read(&mut file, &mut code)),
-        };
-        let why = match result {
+        let why = match input::read(path) {
             Err(error) => error.to_string(),
-            Ok(0) => "the file is empty".to_owned(),
-            Ok(size) if size as u64 > MOST_RAW_BYTES => {
-                "over the limit of 1 GiB for --raw".to_owned()
-            }
-            Ok(_) => {
+            Ok(code) if code.is_empty() => "the file is empty".to_owned(),
+            Ok(code) => {
                 write_listing(&Listing::raw(isa, &code), args.selection.threads(), &mut output)?;
                 continue;
             }
@@ -206,9 +194,6 @@ fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
     }
     output.flush().and(Ok(Status::Done))
 }
-
-/// A device such as /dev/zero never ends.
-const MOST_RAW_BYTES: u64 = 1 << 30;
 
 pub(crate) fn run(args: &args::Disasm) -> io::Result<Status> {
     let (selection, mut output) = (&args.selection, Output::new());

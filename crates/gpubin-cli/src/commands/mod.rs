@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod asm;
 pub(crate) mod disasm;
 pub(crate) mod extract;
 pub(crate) mod info;

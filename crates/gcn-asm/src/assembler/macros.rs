@@ -1,0 +1,362 @@
+//! `.macro`, `.rept`, `.irp` and `.irpc`: bodies, their arguments, and substitution.
+
+use alloc::borrow::Cow;
+use alloc::format;
+use alloc::rc::Rc;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::cell::{Cell, OnceCell};
+use core::fmt::Write;
+use core::ops::Range;
+
+use super::diagnostic::{Fault, Result, did_you_mean};
+use super::line::{Line, Lines};
+use super::run::{COST_OF_EXPANSION, Flow, Run};
+use super::source::{Frame, Origin, Site, Text};
+use crate::parse::is_word;
+
+/// How deep macros may call macros, as in LLVM.
+const MAX_OPEN_MACROS: usize = 20;
+const MAX_PARAMETERS: usize = 256;
+
+const REPETITIONS: [&str; 4] = [".rept", ".rep", ".irp", ".irpc"];
+
+#[derive(Default)]
+struct Parameter {
+    name: String,
+    default: String,
+    is_required: bool,
+    takes_the_rest: bool,
+}
+
+enum Piece {
+    Text(Range<usize>),
+    Parameter(usize),
+    /// `\@`.
+    AllExpansions,
+    /// `\+`.
+    OwnExpansions,
+}
+
+#[derive(Default)]
+pub(super) struct Macro {
+    parameters: Vec<Parameter>,
+    body: Site,
+    /// The body in pieces, without and with `.altmacro`.
+    pieces: [OnceCell<Vec<Piece>>; 2],
+    expansions: Cell<usize>,
+}
+
+impl Macro {
+    fn split(&self, text: &str, is_altmacro: bool) -> Vec<Piece> {
+        let Range { start: mut at, end } = self.body.span;
+        let bytes = &text.as_bytes()[..end];
+        let (mut pieces, mut copied) = (Vec::new(), at);
+        while at < end {
+            let escaped = usize::from(bytes[at] == b'\\');
+            let name = &bytes[at + escaped..];
+            let name = &name[..name.iter().take_while(|&&byte| is_word(byte)).count()];
+            let length = escaped + name.len();
+            let parameter = || self.parameters.iter().position(|it| it.name.as_bytes() == name);
+            let (piece, length) = match bytes[at..] {
+                [b'\\', b'@', ..] => (Some(Piece::AllExpansions), 2),
+                [b'\\', b'+', ..] => (Some(Piece::OwnExpansions), 2),
+                [b'\\', b'(', b')', ..] => (None, 3),
+                _ if (is_altmacro || escaped == 1)
+                    && let Some(index) = parameter() =>
+                {
+                    let joins = is_altmacro && bytes.get(at + length) == Some(&b'&');
+                    (Some(Piece::Parameter(index)), length + usize::from(joins))
+                }
+                _ => {
+                    at += length.max(1);
+                    continue;
+                }
+            };
+            pieces.push(Piece::Text(copied..at));
+            pieces.extend(piece);
+            at += length;
+            copied = at;
+        }
+        pieces.push(Piece::Text(copied..end));
+        pieces
+    }
+}
+
+/// Skips the lines up to the one that closes a body, and returns where they are.
+fn body(
+    lines: &mut Lines,
+    opens: &[&str],
+    closes: &[&str],
+    span: &Range<usize>,
+) -> Result<Range<usize>> {
+    let (start, mut depth) = (lines.at, 0usize);
+    while let (end, Some(line)) = (lines.at, lines.next()) {
+        let is_in = |names: &[&str]| {
+            line.peek(0) == b'.' && names.iter().any(|it| it.eq_ignore_ascii_case(line.word()))
+        };
+        if is_in(opens) {
+            depth += 1;
+        } else if is_in(closes) {
+            let Some(outer) = depth.checked_sub(1) else { return Ok(start..end) };
+            depth = outer;
+        }
+    }
+    Err(Fault::new(span.clone(), format!("this has no `{}`", closes[0])))
+}
+
+/// Reads one argument. Outside parentheses a space ends it, unless an operator is on either side.
+fn argument<'t>(line: &mut Line<'t>) -> Result<Cow<'t, str>> {
+    let (mut text, mut depth, mut joins) = (Cow::Borrowed(""), 0usize, true);
+    while !line.is_done() && (depth > 0 || line.peek(0) != b',') {
+        let is_operator = b"+-~/*=|^&!<>".contains(&line.peek(0));
+        if line.follows_space() && !text.is_empty() {
+            if depth > 0 {
+                text += " ";
+            } else if !joins && !is_operator {
+                break;
+            }
+        }
+        let token = match line.rest().as_bytes() {
+            [b'=' | b'!' | b'<' | b'>', b'=', ..] => {
+                [&line.rest()[..2], line.take_token(), line.take_token()][0]
+            }
+            [b'=', ..] => return Err(line.expected("an argument")),
+            _ => line.take_token(),
+        };
+        depth = (depth + usize::from(token == "(")).saturating_sub(usize::from(token == ")"));
+        text += token.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(token);
+        joins = is_operator;
+    }
+    if depth > 0 { Err(line.expected("`)`")) } else { Ok(text) }
+}
+
+/// Reads `<text>`, in which `!` escapes.
+fn bracketed(line: &mut Line) -> Option<String> {
+    let mut letters = line.rest().strip_prefix('<')?.chars();
+    let mut text = String::new();
+    loop {
+        match letters.next()? {
+            '>' => break,
+            '!' => text.push(letters.next()?),
+            letter => text.push(letter),
+        }
+    }
+    line.advance(line.rest().len() - letters.as_str().len());
+    Some(text)
+}
+
+impl Run<'_, '_> {
+    pub(super) fn define_macro(
+        &mut self,
+        line: &mut Line,
+        span: Range<usize>,
+        lines: &mut Lines,
+    ) -> Result {
+        let body = self.body(lines, &[".macro"], &[".endm", ".endmacro"], &span)?;
+        let start = line.at;
+        let (name, name_span) = (line.name()?, line.since(start));
+        let mut parameters: Vec<Parameter> = Vec::new();
+        line.eat(b',');
+        while !line.is_done() {
+            let start = line.at;
+            let mut parameter =
+                Parameter { name: line.name()?.to_string(), ..Parameter::default() };
+            let refuse = |message| Err(Fault::new(line.since(start), message));
+            if parameters.iter().any(|it| it.name == parameter.name) {
+                return refuse("the macro has this parameter already".to_string());
+            } else if parameters.last().is_some_and(|it| it.takes_the_rest) {
+                return refuse("no parameter can follow a `:vararg` one".to_string());
+            } else if parameters.len() == MAX_PARAMETERS {
+                return refuse(format!(
+                    "the macro is past the limit of {MAX_PARAMETERS} parameters"
+                ));
+            }
+            if line.eat(b':') {
+                match line.word() {
+                    "req" => parameter.is_required = true,
+                    "vararg" => parameter.takes_the_rest = true,
+                    _ => return Err(line.expected("`req` or `vararg`")),
+                }
+                line.take_word();
+            }
+            if line.eat(b'=') {
+                parameter.default = argument(line)?.into_owned();
+            }
+            parameters.push(parameter);
+            line.eat(b',');
+        }
+        let new = Rc::new(Macro { parameters, body: self.frames.keep(body), ..Macro::default() });
+        match self.macros.try_insert(name.to_string(), new) {
+            Ok(_) => Ok(()),
+            Err(_) => Err(Fault::new(name_span, format!("the macro `{name}` is already defined"))),
+        }
+    }
+
+    /// Nested bodies are searched once for each level, so that counts as expansion.
+    fn body(
+        &mut self,
+        lines: &mut Lines,
+        opens: &[&str],
+        closes: &[&str],
+        span: &Range<usize>,
+    ) -> Result<Range<usize>> {
+        let body = body(lines, opens, closes, span)?;
+        self.charge(body.len(), span).and(Ok(body))
+    }
+
+    /// Reads an argument with the forms that `.altmacro` adds.
+    fn argument<'t>(&mut self, line: &mut Line<'t>) -> Result<Cow<'t, str>> {
+        if self.is_altmacro && line.eat(b'%') {
+            Ok(self.integer(line)?.to_string().into())
+        } else if self.is_altmacro
+            && let Some(text) = bracketed(line)
+        {
+            Ok(text.into())
+        } else {
+            argument(line)
+        }
+    }
+
+    pub(super) fn call(&mut self, called: &Macro, mut line: Line, span: Range<usize>) -> Result {
+        let parameters = &called.parameters;
+        let mut given: Vec<Option<Cow<str>>> = alloc::vec![None; parameters.len()];
+        let (mut position, mut has_names) = (0, false);
+        while !line.is_done() {
+            let (start, mut after) = (line.at, line);
+            let name = after.take_word();
+            let index = if !name.is_empty() && after.peek(1) != b'=' && after.eat(b'=') {
+                (line, has_names) = (after, true);
+                parameters.iter().position(|it| it.name == name).ok_or_else(|| {
+                    let help = did_you_mean(name, parameters.iter().map(|it| &*it.name));
+                    Fault::new(start..start + name.len(), "the macro has no such parameter")
+                        .help(help)
+                })?
+            } else if has_names {
+                return Err(line.expected("a named argument, since the one before is named"));
+            } else if position >= parameters.len() {
+                return Err(line.expected(&format!("no more than {} arguments", parameters.len())));
+            } else {
+                position
+            };
+            let start = line.at;
+            let text = match parameters[index].takes_the_rest {
+                true => line.take_until(None).into(),
+                false => self.argument(&mut line)?,
+            };
+            if line.at > start {
+                given[index] = Some(text);
+            }
+            position += 1;
+            line.eat(b',');
+        }
+        let mut arguments = Vec::with_capacity(given.len());
+        for (parameter, given) in parameters.iter().zip(&given) {
+            if parameter.is_required && given.is_none() {
+                return Err(Fault::new(
+                    span,
+                    format!("the macro needs the argument `{}`", parameter.name),
+                ));
+            }
+            arguments.push(given.as_deref().unwrap_or(&parameter.default));
+        }
+        if self.open_macros == MAX_OPEN_MACROS {
+            let message = format!("macros are nested past the limit of {MAX_OPEN_MACROS}");
+            return Err(Fault::new(span, message).fatal());
+        }
+        let number = self.expansions;
+        (self.expansions, self.open_macros) = (number + 1, self.open_macros + 1);
+        let result = self.expand(called, &arguments, number, &span, "in this macro");
+        self.open_macros -= 1;
+        result.map(drop)
+    }
+
+    /// Substitutes and reads a body. Says whether it was read to its end.
+    fn expand(
+        &mut self,
+        it: &Macro,
+        arguments: &[&str],
+        number: usize,
+        span: &Range<usize>,
+        role: &'static str,
+    ) -> Result<bool> {
+        let source = self.frames.text(it.body.frame);
+        let pieces = it.pieces[usize::from(self.is_altmacro)]
+            .get_or_init(|| it.split(&source, self.is_altmacro));
+        let length_of = |piece: &Piece| match *piece {
+            Piece::Parameter(index) => arguments[index].len(),
+            _ => 0,
+        };
+        let length = it.body.span.len() + pieces.iter().map(length_of).sum::<usize>();
+        self.charge(length + COST_OF_EXPANSION, span)?;
+        let mut text = String::with_capacity(length);
+        for piece in pieces {
+            match *piece {
+                Piece::Text(ref range) => text.push_str(&source[range.clone()]),
+                Piece::Parameter(index) => text.push_str(arguments[index]),
+                Piece::AllExpansions => _ = write!(text, "{number}"),
+                Piece::OwnExpansions => _ = write!(text, "{}", it.expansions.get()),
+            }
+        }
+        it.expansions.set(it.expansions.get() + 1);
+        let text = Text::Shared(Rc::new(text));
+        let opener = Some((self.frames.here(span.clone()), role));
+        let outer = self.frames.enter(Frame {
+            text: text.clone(),
+            origin: Origin::Body(it.body.clone()),
+            opener,
+        });
+        let open_conditions = self.conditions.len();
+        let result = self.nested(span, |run| run.statements(Lines::new(&text, 0..text.len())));
+        self.frames.leave(outer);
+        let flow = self.flow;
+        if flow == Flow::Exit {
+            self.conditions.truncate(open_conditions);
+            self.flow = Flow::Next;
+        }
+        result.and(Ok(flow == Flow::Next))
+    }
+
+    /// `name` is one of [`REPETITIONS`].
+    pub(super) fn repeat(
+        &mut self,
+        name: &str,
+        line: &mut Line,
+        span: Range<usize>,
+        lines: &mut Lines,
+    ) -> Result {
+        const ROLE: &str = "in this repetition";
+        let body = self.body(lines, &REPETITIONS, &[".endr"], &span)?;
+        let mut it = Macro { body: self.frames.here(body), ..Macro::default() };
+        let number = self.expansions;
+        if name.starts_with(".rep") {
+            let count = self.within(line, 0..=i64::MAX)?;
+            line.finish()?;
+            let each = it.body.span.len() + COST_OF_EXPANSION;
+            self.foresee(usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each), &span)?;
+            for _ in 0..count {
+                if !self.expand(&it, &[], number, &span, ROLE)? {
+                    break;
+                }
+            }
+            return Ok(());
+        }
+        it.parameters.push(Parameter { name: line.name()?.to_string(), ..Parameter::default() });
+        line.expect(b',')?;
+        let mut values = Vec::new();
+        while !line.is_done() {
+            values.push(self.argument(line)?);
+            line.eat(b',');
+        }
+        if name == ".irpc" {
+            let [word] = &values[..] else { return Err(Fault::new(span, "this takes one word")) };
+            values = word.chars().map(|letter| letter.to_string().into()).collect();
+        }
+        for value in values {
+            if !self.expand(&it, &[&value], number, &span, ROLE)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

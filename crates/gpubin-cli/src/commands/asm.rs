@@ -1,0 +1,104 @@
+//! `gpubin asm`.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use gpubin::gcn_asm::{AssembleError, Assembler, Diagnostic, Emit, Included, Options, Severity};
+
+use crate::output::{atomic, text};
+use crate::{Status, args, input};
+
+pub(crate) fn run(args: &args::Asm) -> io::Result<Status> {
+    let mut assembler = Assembler::default().with_wave64(args.wave64);
+    if let Some(target) = &args.target {
+        assembler = assembler.with_target(&target.to_string()).map_err(io::Error::other)?;
+    }
+    let name = args.file.display().to_string();
+    let in_file = |path: &Path, why: &dyn std::fmt::Display| {
+        io::Error::other(format!("{}: {why}", path.display()))
+    };
+    let bytes = input::read(&args.file).map_err(|error| in_file(&args.file, &error))?;
+    if is_same_file(&args.file, &args.output) {
+        return Err(in_file(&args.output, &"the output would replace the source"));
+    }
+    let mut include = |name: &str, from: &str| include(name, from, &args.include_folders);
+    let symbols: Vec<_> = args.symbols.iter().map(|(name, value)| (&**name, *value)).collect();
+    let emit = match args.emit {
+        args::Emit::Hsaco => Emit::Hsaco,
+        args::Emit::Object => Emit::Object,
+        args::Emit::Raw => Emit::Raw,
+    };
+    let options = Options { emit, name: &name, symbols: &symbols, include: Some(&mut include) };
+    // Checking for valid UTF-8 alone is several times faster than the lossy conversion.
+    let source = String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    match assembler.build(&source, options) {
+        Ok(built) => {
+            draw(&built.warnings);
+            write(&args.output, &built.bytes).map_err(|error| in_file(&args.output, &error))?;
+            Ok(Status::Done)
+        }
+        Err(AssembleError::Source(diagnostics)) => {
+            draw(&diagnostics);
+            Ok(Status::Error)
+        }
+        Err(error) => Err(in_file(&args.file, &error)),
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.is_file() && one.canonicalize().ok() == other.canonicalize().ok()
+}
+
+/// Looks where llvm-mc does, in the current folder and then in each `-I`, and last beside the file.
+fn include(name: &str, from: &str, folders: &[PathBuf]) -> Result<Included, String> {
+    let folders = [Path::new("")].into_iter().chain(folders.iter().map(|it| &**it));
+    let mut paths = folders.chain(Path::new(from).parent()).map(|folder| folder.join(name));
+    let path = paths
+        .find(|path| path.is_file())
+        .ok_or("it is not here, in any -I folder, or beside this file")?;
+    let bytes = input::read(&path).map_err(|error| error.to_string())?;
+    Ok(Included { name: path.display().to_string(), bytes })
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path == Path::new("-") {
+        return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+    }
+    // A device or a pipe, such as /dev/null, must not be replaced.
+    if path.metadata().is_ok_and(|it| !it.is_file()) {
+        return File::create(path)?.write_all(bytes);
+    }
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    atomic::write(folder.unwrap_or(Path::new(".")), path, bytes)
+}
+
+fn draw(diagnostics: &[Diagnostic]) {
+    for diagnostic in diagnostics {
+        let level =
+            if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let mut group =
+            Group::with_title(level.primary_title(text::printable(&diagnostic.message)));
+        let mut groups = Vec::new();
+        for (index, at) in diagnostic.locations.iter().enumerate() {
+            if index > 0 {
+                groups.push(std::mem::replace(
+                    &mut group,
+                    Group::with_title(Level::NOTE.secondary_title(at.role)),
+                ));
+            }
+            let snippet =
+                Snippet::source(&at.text).path(text::printable(&at.file)).line_start(at.line);
+            group =
+                group.element(snippet.annotation(AnnotationKind::Primary.span(at.span.clone())));
+            if let Some(help) = diagnostic.help.as_deref().filter(|_| index == 0) {
+                group = group.element(Level::HELP.message(text::printable(help)));
+            }
+        }
+        groups.push(group);
+        // With standard error closed there is nobody left to tell.
+        let _ = writeln!(anstream::stderr(), "{}\n", Renderer::styled().render(&groups));
+    }
+}

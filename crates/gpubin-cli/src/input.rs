@@ -1,0 +1,25 @@
+//! Files that are read whole: sources and bare code.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// A device such as /dev/zero never ends.
+const MOST_BYTES: u64 = 1 << 30;
+
+/// Reads a file, or standard input for `-`.
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other("over the limit of 1 GiB");
+    let (from, size): (Box<dyn Read>, _) = match path == Path::new("-") {
+        true => (Box::new(io::stdin()), 0),
+        false => (Box::new(File::open(path)?), path.metadata()?.len()),
+    };
+    if size > MOST_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    match from.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 {
+        0..=MOST_BYTES => Ok(bytes),
+        _ => Err(too_large()),
+    }
+}
