@@ -72,8 +72,8 @@ pub(crate) static PROCESSORS: &[Row] = &[
     row("gfx1172",         0x5c, (11, 7, 2), 0,               "gfx11-7-generic"),
     row("gfx1200",         0x48, (12, 0, 0), 0,               "gfx12-generic"),
     row("gfx1201",         0x4e, (12, 0, 1), 0,               "gfx12-generic"),
-    row("gfx1250",         0x49, (12, 5, 0), 0,               "gfx12-5-generic"),
-    row("gfx1251",         0x5a, (12, 5, 1), 0,               "gfx12-5-generic"),
+    row("gfx1250",         0x49, (12, 5, 0), XNACK | SRAMECC, "gfx12-5-generic"),
+    row("gfx1251",         0x5a, (12, 5, 1), XNACK | SRAMECC, "gfx12-5-generic"),
     row("gfx1310",         0x50, (13, 1, 0), 0,               "gfx13-generic"),
     row("gfx9-generic",    0x51, (9, 0, 0),  XNACK,           ""),
     row("gfx9-4-generic",  0x5f, (9, 4, 0),  XNACK | SRAMECC, ""),
@@ -82,7 +82,7 @@ pub(crate) static PROCESSORS: &[Row] = &[
     row("gfx11-generic",   0x54, (11, 0, 3), 0,               ""),
     row("gfx11-7-generic", 0x62, (11, 7, 0), 0,               ""),
     row("gfx12-generic",   0x59, (12, 0, 0), 0,               ""),
-    row("gfx12-5-generic", 0x5b, (12, 5, 0), 0,               ""),
+    row("gfx12-5-generic", 0x5b, (12, 5, 0), XNACK | SRAMECC, ""),
     row("gfx13-generic",   0x63, (13, 1, 0), 0,               ""),
 ];
 

@@ -3,6 +3,7 @@
 pub mod build;
 pub mod exercise;
 pub mod instructions;
+pub mod programs;
 
 use std::path::{Path, PathBuf};
 

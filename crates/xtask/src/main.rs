@@ -6,6 +6,7 @@ mod listings;
 mod oracle;
 mod peers;
 mod product;
+mod programs;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,8 @@ enum Task {
         #[arg(long)]
         sample: bool,
     },
+    /// Compare `gpubin asm` with llvm-mc and ld.lld
+    Programs(programs::Args),
     /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
     Gcn {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -54,6 +57,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fixtures { record_only } => fixtures::run(record_only),
         Task::Conformance { paths } => conformance::run(&paths),
         Task::Listings { paths, sample } => listings::run(&paths, sample),
+        Task::Programs(args) => programs::run(&args),
         Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }

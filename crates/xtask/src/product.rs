@@ -29,7 +29,11 @@ pub(crate) struct Image {
 }
 
 impl Product {
+    /// Builds the command, unless `GPUBIN` names one.
     pub(crate) fn build() -> Result<Self> {
+        if let Some(path) = std::env::var_os("GPUBIN") {
+            return Ok(Self(path.into()));
+        }
         let args = ["build", "--quiet", "--release", "-p", "gpubin-cli", "--message-format=json"];
         let mut cargo = tool::command(env!("CARGO"), &args);
         let messages =

@@ -119,8 +119,12 @@ pub(super) fn did_you_mean<'a>(
     let near = names
         .into_iter()
         .filter(|name| name.len() <= LONGEST && name.len().abs_diff(wrong.len()) <= most);
-    let (edits, name) =
-        near.map(|name| (distance(wrong.as_bytes(), name.as_bytes()), name)).min()?;
+    // Among equally near names, one with the same letters is the likeliest.
+    let sum = |name: &str| name.bytes().map(usize::from).sum::<usize>();
+    let rank = |name: &'a str| {
+        (distance(wrong.as_bytes(), name.as_bytes()), sum(name) != sum(wrong), name)
+    };
+    let (edits, _, name) = near.map(rank).min()?;
     (edits <= most).then(|| format!("did you mean `{name}`?"))
 }
 

@@ -169,6 +169,8 @@ impl Run<'_, '_> {
                 return kind.apply(distance, field).map_err(too_far).and(Ok(None));
             }
         }
+        // LLVM leaves a branch pointing at itself until it is linked.
+        let _ = kind.apply(0, &mut self.sections.all[section].data[offset as usize..]);
         Ok(Some(Relocation { offset, kind, symbol: sum.plus, addend }))
     }
 

@@ -205,6 +205,24 @@ fn flag(line: &Line, letter: u8) -> Result<SectionFlags> {
     })
 }
 
+/// `"aw"`, or as Solaris writes it, `#alloc, #write`.
+fn flags(line: &mut Line) -> Result<SectionFlags> {
+    let (before, mut flags) = (*line, SectionFlags::empty());
+    if line.peek(0) != b'#' {
+        return line.string()?.into_iter().map(|letter| flag(&before, letter)).collect();
+    }
+    while line.eat(b'#') {
+        flags |= match line.take_word() {
+            "alloc" => SectionFlags::ALLOC,
+            "write" => SectionFlags::WRITE,
+            "execinstr" => SectionFlags::EXECINSTR,
+            _ => return Err(before.expected("`#alloc`, `#write` or `#execinstr`")),
+        };
+        line.eat(b',');
+    }
+    Ok(flags)
+}
+
 /// The word of `@word`, `%word` or `"word"`.
 pub(super) fn type_word<'t>(line: &mut Line<'t>) -> Result<&'t str> {
     let _ = line.eat(b'@') || line.eat(b'%') || line.eat(b'#');
@@ -221,10 +239,7 @@ impl Run<'_, '_> {
         let (mut section, mut unique) = (implied(name), None);
         let has_flags = line.eat(b',');
         if has_flags {
-            let before = *line;
-            for letter in line.string()? {
-                section.flags |= flag(&before, letter)?;
-            }
+            section.flags |= flags(line)?;
         }
         if line.eat(b',') {
             let before = *line;
