@@ -53,6 +53,8 @@ mod parse;
 mod place;
 mod print;
 mod register;
+#[cfg(feature = "listing")]
+mod source;
 mod table;
 mod tables;
 mod text;
@@ -72,4 +74,6 @@ pub use operand::{Access, Immediate, Operand, SourceModifiers};
 pub use parse::{Evaluated, Evaluator, Fixup, FixupKind, Numbers, Parsed};
 pub use print::Warning;
 pub use register::{Half, Register, RegisterFile, Special};
+#[cfg(feature = "listing")]
+pub use source::{Source, SourceError, SourcePiece};
 pub use text::Text;

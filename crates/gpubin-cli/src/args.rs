@@ -197,6 +197,9 @@ pub(crate) struct Disasm {
     /// Take each file as bare instruction words of the one --target
     #[arg(long, requires = "targets", conflicts_with_all = ["images", "kernels", "sections", "verify"])]
     pub(crate) raw: bool,
+    /// Print one AMD code object as source that assembles again, also after edits
+    #[arg(long, conflicts_with_all = ["raw", "kernels"])]
+    pub(crate) source: bool,
     /// With --raw, read them as wave64. A code object says which each of its kernels is
     #[arg(long, requires = "raw")]
     pub(crate) wave64: bool,

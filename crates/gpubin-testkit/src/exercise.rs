@@ -143,6 +143,11 @@ pub fn hsaco(file: &[u8]) {
     let Ok(object) = hsaco::CodeObject::parse(file) else { return };
     consume(object.target());
     gcn_asm::Listing::new(&object).iter().for_each(crate::instructions::write);
+    if let Ok(source) = gcn_asm::Source::new(&object) {
+        let mut text = Vec::new();
+        source.pieces().take(8).for_each(|piece| piece.write(&mut text));
+        assert!(text.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t' | b'\n')));
+    }
     consume(object.metadata().flatten().map(|note| (note.version(), note.target())));
     let Ok(kernels) = object.kernels() else { return };
     assert!(kernels.len() >= object.kernel_metadata().count());

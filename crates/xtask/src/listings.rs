@@ -19,22 +19,7 @@ pub(crate) fn run(paths: &[PathBuf], is_sample: bool) -> Result<()> {
     let mut failed = 0;
     for path in paths {
         let scratch = tempfile::tempdir()?;
-        let args = ["extract", "-o", &scratch.path().to_string_lossy()];
-        let mut images: Vec<Image> = product.records(&args, path)?;
-        // A wheel beside its unpacked files has each image again.
-        let mut seen = HashSet::new();
-        images.retain(|it| {
-            it.format == "hsaco"
-                && tool::map(&it.file).is_ok_and(|it| seen.insert(oracle::fingerprint(&it)))
-        });
-        if is_sample {
-            images.retain(|image| image.size < LARGEST_SAMPLE);
-            images.sort_by_key(|image| image.size);
-            let by_target: BTreeMap<_, _> =
-                images.into_iter().map(|it| (it.target.clone(), it)).collect();
-            images = by_target.into_values().collect();
-        }
-        ensure!(!images.is_empty(), "{} has no code objects", path.display());
+        let images = code_objects(&product, path, is_sample, scratch.path())?;
         let results: Vec<_> = images.par_iter().map(|image| compare(&product, image)).collect();
         let (mut instructions, mut misprints, mut different) = (0, 0, 0);
         for (image, result) in images.iter().zip(results) {
@@ -66,6 +51,32 @@ pub(crate) fn run(paths: &[PathBuf], is_sample: bool) -> Result<()> {
     println!("listings: {} passed, {failed} failed", paths.len() - failed);
     ensure!(failed == 0, "gpubin and LLVM differ");
     Ok(())
+}
+
+/// Extracts the distinct AMD code objects of `path`.
+pub(crate) fn code_objects(
+    product: &Product,
+    path: &Path,
+    is_sample: bool,
+    scratch: &Path,
+) -> Result<Vec<Image>> {
+    let args = ["extract", "-o", &scratch.to_string_lossy()];
+    let mut images: Vec<Image> = product.records(&args, path)?;
+    // A wheel beside its unpacked files has each image again.
+    let mut seen = HashSet::new();
+    images.retain(|it| {
+        it.format == "hsaco"
+            && tool::map(&it.file).is_ok_and(|it| seen.insert(oracle::fingerprint(&it)))
+    });
+    if is_sample {
+        images.retain(|image| image.size < LARGEST_SAMPLE);
+        images.sort_by_key(|image| image.size);
+        let by_target: BTreeMap<_, _> =
+            images.into_iter().map(|it| (it.target.clone(), it)).collect();
+        images = by_target.into_values().collect();
+    }
+    ensure!(!images.is_empty(), "{} has no code objects", path.display());
+    Ok(images)
 }
 
 /// Returns how many instructions there are, and how many of them LLVM is known to misprint.

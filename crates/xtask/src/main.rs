@@ -6,6 +6,7 @@ mod listings;
 mod oracle;
 mod peers;
 mod product;
+mod round_trip;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,8 @@ enum Task {
         #[arg(long)]
         sample: bool,
     },
+    /// Turn code objects into source and back, as they are and edited, and compare
+    RoundTrip(round_trip::Options),
     /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
     Gcn {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -54,6 +57,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fixtures { record_only } => fixtures::run(record_only),
         Task::Conformance { paths } => conformance::run(&paths),
         Task::Listings { paths, sample } => listings::run(&paths, sample),
+        Task::RoundTrip(options) => round_trip::run(&options),
         Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }

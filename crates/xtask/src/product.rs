@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::tool;
 
-pub(crate) struct Product(PathBuf);
+pub(crate) struct Product(pub(crate) PathBuf);
 
 /// A line of `ls --json` or `extract --json`.
 #[derive(Clone, Debug, Deserialize)]

@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use gpubin::gcn_asm::Listing;
+use gpubin::gcn_asm::{Listing, Source, SourcePiece};
 use gpubin::{Code, Disassembly, Image};
 
 use crate::filter::Names;
@@ -152,14 +152,23 @@ fn write_listing(
     threads: NonZeroUsize,
     output: &mut Output,
 ) -> io::Result<()> {
+    write_pieces(listing.pieces(), gpubin::gcn_asm::Piece::write, threads, output)
+}
+
+fn write_pieces<P: Send>(
+    pieces: impl Iterator<Item = P> + Send,
+    write: impl Fn(&P, &mut Vec<u8>) + Sync,
+    threads: NonZeroUsize,
+    output: &mut Output,
+) -> io::Result<()> {
     let look = output.look;
-    let render = |piece: gpubin::gcn_asm::Piece<'_>, text: &mut Vec<u8>| {
-        piece.write(text);
+    let render = |piece: P, text: &mut Vec<u8>| {
+        write(&piece, text);
         if look.is_styled() {
             highlight::assembly(&std::mem::take(text), look, text);
         }
     };
-    ordered::write(listing.pieces(), threads, render, output)
+    ordered::write(pieces, threads, render, output)
 }
 
 /// A file or a pipe gets the text as it is, and a terminal gets it safe and in colour.
@@ -210,10 +219,67 @@ fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
 /// A device such as /dev/zero never ends.
 const MOST_RAW_BYTES: u64 = 1 << 30;
 
+/// Counts the AMD code objects, and hands on the name and the bytes of one.
+struct OneCodeObject(AtomicUsize);
+
+impl Visitor for OneCodeObject {
+    type Row = (String, Vec<u8>);
+
+    fn lists(&self) -> &'static str {
+        "AMD code objects"
+    }
+
+    fn reads(&self, _: &Image) -> bool {
+        true
+    }
+
+    fn visit(
+        &self,
+        image: &Image,
+        code: Option<Code<'_>>,
+        _: &mut Names,
+        out: &mut Chunk<Self::Row>,
+    ) -> Result<(), Failure> {
+        let Some(code) = code else { return Ok(()) };
+        if matches!(code.disassembly()?, Some(Disassembly::Listing(_))) {
+            out.listed += 1;
+            if self.0.fetch_add(1, Ordering::Relaxed) == 0 {
+                out.rows.push((name_of(image), code.bytes().to_vec()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Nothing is printed until the one code object is known to have a source form.
+fn run_source(selection: &args::Selection, mut output: Output) -> io::Result<Status> {
+    let (visitor, mut found) = (OneCodeObject(0.into()), None);
+    let keep = |row, _: &mut Output| {
+        found = Some(row);
+        Ok(())
+    };
+    let sources = gpubin::sources(&selection.paths);
+    let tally = scan::run(selection, sources, &visitor, &mut output, keep)?;
+    if let count @ 2.. = visitor.0.into_inner() {
+        return Err(io::Error::other(format!(
+            "--source takes one code object, and {count} are selected: pick one with --image or --target"
+        )));
+    }
+    if let Some((name, bytes)) = found {
+        let source =
+            Source::parse(&bytes).map_err(|error| io::Error::other(format!("{name}: {error}")))?;
+        write_pieces(source.pieces(), SourcePiece::write, selection.threads(), &mut output)?;
+    }
+    tally.finish(selection, output)
+}
+
 pub(crate) fn run(args: &args::Disasm) -> io::Result<Status> {
     let (selection, mut output) = (&args.selection, Output::new());
     if args.raw {
         return run_raw(args, output);
+    }
+    if args.source {
+        return run_source(&args.selection, output);
     }
     let disasm =
         Disasm { args, output: Mutex::new(output.sibling()), lacks_nvdisasm: false.into() };

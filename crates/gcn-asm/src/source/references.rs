@@ -1,0 +1,120 @@
+//! Turning addresses into symbols and labels.
+
+use alloc::collections::BTreeMap;
+
+use elf_sections::{Elf, SectionFlags, SectionType};
+
+use super::counter::{Computed, High};
+use super::descriptor::ENTRY_OFFSET_AT;
+use super::layout::Home;
+use super::{Anchor, Mark, Reference, Source, SourceError};
+
+const R_AMDGPU_ABS64: u32 = 3;
+const R_AMDGPU_RELATIVE64: u32 = 13;
+
+/// The symbol of each slot of the global offset table, by the slot's address.
+pub(super) type Slots = BTreeMap<u64, usize>;
+
+impl Source<'_> {
+    /// What to call `to`. In data that is the object around it, since an edit may move objects.
+    fn anchor(&mut self, from: u64, to: u64) -> Result<(Anchor, i64), SourceError> {
+        let section = self.layout.section_at(to).ok_or(SourceError::Target { from, to })?;
+        let is_code = self.layout.sections[section].is_code();
+        let around = self.layout.symbol_before(section, to).filter(|&it| {
+            let symbol = &self.layout.symbols[it];
+            symbol.address == to || (!is_code && to < symbol.end())
+        });
+        let start = around.map_or(to, |it| self.layout.symbols[it].address);
+        let named = around.filter(|&it| {
+            self.layout.symbols[it].is_bound_here() && self.layout.symbols[it].name.can_be_operand()
+        });
+        if named.is_none() {
+            self.marks.push(((section, start), Mark::Label));
+        }
+        Ok((named.map_or(Anchor::Label((section, start)), Anchor::Symbol), (to - start) as i64))
+    }
+
+    pub(super) fn refer_to_entry(&mut self, from: u64, entry: u64) -> Result<(), SourceError> {
+        let (anchor, _) = self.anchor(from, entry)?;
+        let addend = ENTRY_OFFSET_AT as i64;
+        self.references.push((from, Reference { anchor, addend, specifier: "@rel64", base: None }));
+        Ok(())
+    }
+
+    pub(super) fn refer_from_code(
+        &mut self,
+        section: usize,
+        Computed { base, target, low, high }: Computed,
+        slots: &Slots,
+    ) -> Result<(), SourceError> {
+        let slot = slots.get(&target);
+        let (anchor, addend) = match slot {
+            Some(&symbol) => (Anchor::Symbol(symbol), 0),
+            None => self.anchor(low, target)?,
+        };
+        let [lower, upper, whole] = match slot {
+            Some(_) => ["@gotpcrel32@lo", "@gotpcrel32@hi", "@gotpcrel"],
+            None => ["@rel32@lo", "@rel32@hi", "@rel64"],
+        };
+        let reference = |specifier| Reference { anchor, addend, specifier, base: Some(base) };
+        match high {
+            High::Literal(high) => {
+                self.references.extend([(low, reference(lower)), (high, reference(upper))])
+            }
+            High::Joined => self.references.push((low, reference(whole))),
+            // A linker may put another section on either side.
+            High::Inline if slot.is_some() || self.layout.section_at(target) != Some(section) => {
+                return Err(SourceError::ProgramCounter(base - 4));
+            }
+            High::Inline => self.references.push((low, reference(lower))),
+        }
+        self.marks.push(((section, base), Mark::Label));
+        Ok(())
+    }
+
+    /// Notes the addresses that the loader writes into data, and returns those that it writes
+    /// into the global offset table.
+    pub(super) fn read_relocations(&mut self, elf: &Elf<'_>) -> Result<Slots, SourceError> {
+        let mut slots = Slots::new();
+        let mut tables = elf.sections().filter(|it| {
+            it.header().kind == SectionType::RELA && it.header().flags.contains(SectionFlags::ALLOC)
+        });
+        let Some(table) = tables.next() else { return Ok(slots) };
+        if let Some(other) = tables.next() {
+            return Err(SourceError::section(other.name()?, "is a second table of relocations"));
+        }
+        let got = elf.section_by_name(".got").map(|it| *it.header());
+        let dynamic = elf.dynamic_symbols()?;
+        for relocation in table.relocations()? {
+            let (from, addend) = (relocation.offset, relocation.addend.unwrap_or(0));
+            let refuse = || SourceError::Relocation(from);
+            let is_slot = got.is_some_and(|it| from.wrapping_sub(it.address) < it.size);
+            let (anchor, addend) = match relocation.kind {
+                R_AMDGPU_RELATIVE64 => self.anchor(from, addend as u64)?,
+                R_AMDGPU_ABS64 => {
+                    let name = dynamic.get(relocation.symbol)?.name()?;
+                    let index = self.layout.symbol_named(name).ok_or_else(refuse)?;
+                    let symbol = &self.layout.symbols[index];
+                    let is_code = matches!(symbol.home, Home::Section(it) if self.layout.sections[it].is_code());
+                    // A distance into code would not survive an edit.
+                    if (is_code && addend != 0) || !symbol.name.can_be_operand() {
+                        return Err(refuse());
+                    }
+                    (Anchor::Symbol(index), addend)
+                }
+                _ => return Err(refuse()),
+            };
+            let section = self.layout.section_at(from).map(|it| &self.layout.sections[it]);
+            let is_data =
+                section.is_some_and(|it| !it.is_code() && it.bytes_at(from, from + 8).is_some());
+            match (anchor, addend) {
+                (Anchor::Symbol(symbol), 0) if is_slot => drop(slots.insert(from, symbol)),
+                _ if is_data => self
+                    .references
+                    .push((from, Reference { anchor, addend, specifier: "", base: None })),
+                _ => return Err(refuse()),
+            }
+        }
+        Ok(slots)
+    }
+}
