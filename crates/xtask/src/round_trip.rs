@@ -266,8 +266,8 @@ impl Summary {
             };
             places.loaded.insert(address, value);
         }
-        let identity = format!("{:?} {:?}", file.flags(), file.kind());
-        let mut summary = Self { identity, code: places.code(), inserted, ..Self::default() };
+        let mut summary =
+            Self { identity: identity(&file), code: places.code(), inserted, ..Self::default() };
         let loaded =
             places.loaded.iter().map(|(&at, value)| format!("{}: {value}", places.name(at)));
         summary.references.extend(loaded.filter(|it| !it.starts_with("slot")));
@@ -341,6 +341,19 @@ impl Summary {
         same("symbol", &self.symbols, &other.symbols)?;
         same("reference", &self.references, &other.references)
     }
+}
+
+/// Compilers differ on whether gfx1250 has xnack. "Unsupported" and "any" both run anywhere.
+fn identity(file: &ElfFile64<'_>) -> String {
+    const XNACK: u32 = 0x300;
+    const XNACK_ANY: u32 = 0x100;
+    let mut flags = file.flags();
+    if let object::FileFlags::Elf { e_flags, .. } = &mut flags
+        && e_flags.0 & XNACK == 0
+    {
+        e_flags.0 |= XNACK_ANY;
+    }
+    format!("{flags:?} {:?}", file.kind())
 }
 
 fn same<I: IntoIterator<Item: PartialEq + Debug>>(what: &str, before: I, after: I) -> Result<()> {

@@ -138,6 +138,9 @@ impl Source<'_> {
                 None => walk.counters.finish()?,
                 Some(instruction) => {
                     if let Some(to) = instruction.branch_target(at) {
+                        if instruction.warning().is_some() {
+                            return Err(SourceError::Misaligned(at));
+                        }
                         if !whole.contains(&to) {
                             return Err(SourceError::Target { from: at, to });
                         }

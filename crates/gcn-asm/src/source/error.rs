@@ -25,6 +25,8 @@ pub enum SourceError {
     Target { from: u64, to: u64 },
     #[error("something refers to address {0:#x}, which is inside an instruction or padding")]
     InsideInstruction(u64),
+    #[error("the call at address {0:#x} has a misaligned register, which text cannot show")]
+    Misaligned(u64),
 }
 
 impl SourceError {

@@ -6,7 +6,7 @@ use elf_sections::{Elf, SymbolType};
 
 use super::descriptor::{self, Descriptor};
 use super::layout::Home;
-use super::{Contents, KERNEL_ALIGNMENT, Kernel, Mark, Source, SourceError, Span};
+use super::{Contents, KERNEL_ALIGNMENT, Kernel, Mark, S_NOP_0, Source, SourceError, Span};
 
 /// No span of code or stored data is much longer than this.
 pub(super) const USUAL_SPAN: u64 = 16 << 10;
@@ -70,7 +70,9 @@ impl Source<'_> {
         self.marks.push(((section, entry), Mark::Entry));
         // Firmware that preloads arguments skips the code that would load them.
         let second_entry = entry + KERNEL_ALIGNMENT;
-        if descriptor.preloads_arguments() && second_entry < self.layout.sections[section].end() {
+        let before = self.layout.sections[section].bytes_at(second_entry - 8, second_entry);
+        let is_padded = before.is_some_and(|it| it.as_chunks().0 == [S_NOP_0.to_le_bytes(); 2]);
+        if descriptor.preloads_arguments() && is_padded {
             self.marks.push(((section, second_entry), Mark::Entry));
         }
 
