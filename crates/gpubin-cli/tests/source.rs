@@ -48,7 +48,7 @@ fn addresses_come_back_as_the_symbols_that_they_were_made_from() {
         ".L_163c:\n\ts_swappc_b64 s[30:31], s[2:3]\n\ts_cbranch_scc1 .L_163c\n",
         "\ts_add_u32 s6, s6, .L_1664@rel32@lo+(.+4-.L_1648)\n",
         ".L_1664:\n\ts_endpgm\n",
-        "pointers:\n\t.quad helper\n\t.quad table+4\n\t.quad counter+2\n",
+        "pointers:\n\t.quad helper\n\t.quad table+4\n\t.quad counter+2\n\t.quad pointers-80\n",
         "counter:\n\t.zero 4\n",
     ] {
         assert_has(&source, expected);

@@ -195,9 +195,14 @@ struct Places<'a> {
 
 impl Places<'_> {
     fn name(&self, address: u64) -> String {
-        let sections =
-            self.file.sections().filter(|it| it.address() != 0 && it.address() <= address);
-        let Some(section) = sections.max_by_key(|it| (it.address(), it.size())) else {
+        let sections = self.file.sections().filter(|it| {
+            let name = it.name().unwrap_or("");
+            it.address() != 0 && (name == ".got" || !MADE_BY_LINKER.contains(&name))
+        });
+        // A compiler may fold an index into an address, which then lies outside its section.
+        let distance = |start: u64, size| address.abs_diff(address.clamp(start, start + size));
+        let nearest = sections.min_by_key(|it| (distance(it.address(), it.size()), !it.address()));
+        let Some(section) = nearest else {
             return format!("{address:#x}");
         };
         match section.name().unwrap_or("") {
@@ -205,7 +210,7 @@ impl Places<'_> {
             _ if section.kind() == SectionKind::Text => {
                 format!("instruction {}", self.lines.partition_point(|it| it.address < address))
             }
-            name => format!("{name}+{:#x}", address - section.address()),
+            name => format!("{name}{:+}", address.wrapping_sub(section.address()) as i64),
         }
     }
 
@@ -226,6 +231,9 @@ impl Places<'_> {
                     let (base, low) = open.remove(&register.checked_sub(1)?)?;
                     let inline = if line.text.ends_with("-1") { u64::from(u32::MAX) } else { 0 };
                     base.wrapping_add(line.word(1).unwrap_or(inline) << 32 | low?)
+                }
+                "s_add_pc_i64" => {
+                    (line.address + 12).wrapping_add(line.word(2)? << 32 | line.word(1)?)
                 }
                 "s_add_nc_u64" => {
                     open.remove(&register)?.0.wrapping_add(line.word(2)? << 32 | line.word(1)?)

@@ -7,7 +7,7 @@ use crate::{Class, Constant, Instruction, Operand, Register};
 
 /// An address that code computes.
 pub(super) struct Computed {
-    /// The end of the `s_getpc_b64`.
+    /// The end of the instruction that reads the program counter.
     pub(super) base: u64,
     pub(super) target: u64,
     /// The instruction whose literal holds the low half of the distance, or all of it.
@@ -49,7 +49,15 @@ impl Counters {
                 let pair = pair.ok_or(SourceError::ProgramCounter(address))?;
                 self.0.push(Read { base: address + 4, pair, low: None });
             }
-            "s_add_pc_i64" => return Err(SourceError::ProgramCounter(address)),
+            "s_add_pc_i64" => {
+                self.finish()?;
+                let Some(Constant::Literal64(distance)) = constant(instruction) else {
+                    return Err(SourceError::ProgramCounter(address));
+                };
+                let base = address + instruction.size() as u64;
+                let target = base.wrapping_add(distance);
+                return Ok(Some(Computed { base, target, low: address, high: High::Joined }));
+            }
             _ => {}
         }
         Ok(computed)
@@ -74,11 +82,7 @@ impl Counters {
         let Read { base, pair, low } = self.0[at];
         let half = |index| Register::new(pair.file, pair.first + index, 1);
         let updates = |register| registers(instruction).eq([register; 2]);
-        let constant = match instruction.operands().nth(2) {
-            Some(Operand::Constant { constant, .. }) => Some(constant),
-            _ => None,
-        };
-        let (low, distance, high) = match (instruction.mnemonic(), constant, low) {
+        let (low, distance, high) = match (instruction.mnemonic(), constant(instruction), low) {
             ("s_sext_i32_i16", None, _) if updates(half(1)) => return Ok(None),
             ("s_add_u32" | "s_add_co_u32", Some(Constant::Literal(value)), None)
                 if updates(half(0)) =>
@@ -103,6 +107,14 @@ impl Counters {
         };
         self.0.remove(at);
         Ok(Some(Computed { base, target: base.wrapping_add(distance), low, high }))
+    }
+}
+
+/// Its last operand, if that is a constant.
+fn constant(instruction: &Instruction) -> Option<Constant> {
+    match instruction.operands().last()? {
+        Operand::Constant { constant, .. } => Some(constant),
+        _ => None,
     }
 }
 

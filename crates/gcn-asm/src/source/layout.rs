@@ -10,6 +10,9 @@ use super::name::Name;
 /// Names may share their bytes, but all of them together are at most this many times the file.
 const MOST_NAME_SHARING: usize = 8;
 
+/// Half of the least distance between two segments.
+const NEAR: u64 = 2048;
+
 #[derive(Clone, Debug)]
 pub(super) struct Section<'a> {
     index: u32,
@@ -99,6 +102,20 @@ impl<'a> Layout<'a> {
     pub(super) fn section_at(&self, address: u64) -> Option<usize> {
         let at = self.sections.partition_point(|it| it.header.address <= address).checked_sub(1)?;
         (address <= self.sections[at].end()).then_some(at)
+    }
+
+    /// The nearest end of the only data section that is close to `address`. A compiler folds
+    /// `table[i - 20]` into an address that lies before the table.
+    pub(super) fn data_near(&self, address: u64) -> Option<u64> {
+        let after = self.sections.partition_point(|it| it.header.address <= address);
+        let before = after.checked_sub(1).map(|at| (&self.sections[at], self.sections[at].end()));
+        let after = self.sections.get(after).map(|it| (it, it.header.address));
+        let mut near = before
+            .into_iter()
+            .chain(after)
+            .filter(|(section, edge)| section.kind != "note" && edge.abs_diff(address) < NEAR);
+        let (section, edge) = near.next()?;
+        (!section.is_code() && near.next().is_none()).then_some(edge)
     }
 
     /// The largest of the last symbols of a section that start at or before `address`.

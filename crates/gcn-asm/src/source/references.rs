@@ -18,7 +18,11 @@ pub(super) type Slots = BTreeMap<u64, usize>;
 impl Source<'_> {
     /// What to call `to`. In data that is the object around it, since an edit may move objects.
     fn anchor(&mut self, from: u64, to: u64) -> Result<(Anchor, i64), SourceError> {
-        let section = self.layout.section_at(to).ok_or(SourceError::Target { from, to })?;
+        let Some(section) = self.layout.section_at(to) else {
+            let edge = self.layout.data_near(to).ok_or(SourceError::Target { from, to })?;
+            let (anchor, addend) = self.anchor(from, edge)?;
+            return Ok((anchor, addend + to.wrapping_sub(edge) as i64));
+        };
         let is_code = self.layout.sections[section].is_code();
         let around = self.layout.symbol_before(section, to).filter(|&it| {
             let symbol = &self.layout.symbols[it];
