@@ -153,7 +153,7 @@ proptest! {
 
     #[test]
     fn damaged_files_never_panic(
-        file in damaged_fixtures(&["amd/v2.hsaco", "amd/v3.hsaco", "amd/gfx1100.hsaco", "amd/gfx940.o", "amd/handwritten.hsaco"]),
+        file in damaged_fixtures(&["amd/v2.hsaco", "amd/v3.hsaco", "amd/gfx1100.hsaco", "amd/gfx940.o", "amd/handwritten.hsaco", "source/references.hsaco"]),
     ) {
         exercise::hsaco(&file.0);
     }
