@@ -41,13 +41,13 @@ fn addresses_come_back_as_the_symbols_that_they_were_made_from() {
     let source = source_of(&fixture(REFERENCES));
     // The addresses are those that `llvm-objdump -d` shows.
     for expected in [
-        "\ts_getpc_b64 s[0:1]\n.L_1604:\n\ts_add_u32 s0, s0, table@rel32@lo+8+(.+4-.L_1604)\n",
-        "\ts_addc_u32 s1, s1, table@rel32@hi+8+(.+4-.L_1604)\n",
-        "\ts_add_u32 s2, s2, helper@rel32@lo+(.+4-.L_1618)\n",
-        "\ts_addc_u32 s5, s5, counter@gotpcrel32@hi+(.+4-.L_161c)\n",
-        ".L_163c:\n\ts_swappc_b64 s[30:31], s[2:3]\n\ts_cbranch_scc1 .L_163c\n",
-        "\ts_add_u32 s6, s6, .L_1664@rel32@lo+(.+4-.L_1648)\n",
-        ".L_1664:\n\ts_endpgm\n",
+        "\ts_getpc_b64 s[0:1]\n.L_1704:\n\ts_add_u32 s0, s0, table@rel32@lo+8+(.+4-.L_1704)\n",
+        "\ts_addc_u32 s1, s1, table@rel32@hi+8+(.+4-.L_1704)\n",
+        "\ts_add_u32 s2, s2, helper@rel32@lo+(.+4-.L_1718)\n",
+        "\ts_addc_u32 s5, s5, counter@gotpcrel32@hi+(.+4-.L_171c)\n",
+        ".L_173c:\n\ts_swappc_b64 s[30:31], s[2:3]\n\ts_cbranch_scc1 .L_173c\n",
+        "\ts_add_u32 s6, s6, .L_1764@rel32@lo+(.+4-.L_1748)\n",
+        ".L_1764:\n\ts_endpgm\n",
         "pointers:\n\t.quad helper\n\t.quad table+4\n\t.quad counter+2\n\t.quad pointers-80\n",
         "counter:\n\t.zero 4\n",
     ] {
@@ -95,10 +95,10 @@ fn what_an_edit_could_break_is_refused() {
     let word = u32::to_le_bytes;
     for (file, expected) in [
         // `s_add_u32 s0, s0, LITERAL` becomes `s_sub_u32`.
-        (references_with(&word(0x8000_ff00), &word(0x8080_ff00)), "read at address 0x1600"),
+        (references_with(&word(0x8000_ff00), &word(0x8080_ff00)), "read at address 0x1700"),
         // The loop starts one word earlier, at a literal.
-        (references_with(&word(0xbf85_fffe), &word(0xbf85_fffd)), "0x1638, which is inside"),
-        (references_with(&word(0xbf85_fffe), &word(0xbf85_1000)), "0x1640 refers to 0x5644"),
+        (references_with(&word(0xbf85_fffe), &word(0xbf85_fffd)), "0x1738, which is inside"),
+        (references_with(&word(0xbf85_fffe), &word(0xbf85_1000)), "0x1740 refers to 0x5744"),
         (references_with(b"helper", b"a\n.end"), r"`a\n.end` has a name"),
         (references_with(b"helper", b"walker"), "`walker` is defined more than once"),
         (fixture("amd/v3.hsaco"), "version 4 or later"),
@@ -111,9 +111,9 @@ fn what_an_edit_could_break_is_refused() {
 #[test]
 fn a_name_that_could_be_misread_is_quoted_and_no_operand() {
     let source = source_of(&references_with(b"helper", b"a;b, c"));
-    assert_has(&source, "\n\"a;b, c\":\n.L_1500:\n");
-    assert_has(&source, "\ts_add_u32 s2, s2, .L_1500@rel32@lo");
-    assert_has(&source_of(&references_with(b"helper", b"vcc_lo")), "\t.quad .L_1500\n");
+    assert_has(&source, "\n\"a;b, c\":\n.L_1600:\n");
+    assert_has(&source, "\ts_add_u32 s2, s2, .L_1600@rel32@lo");
+    assert_has(&source_of(&references_with(b"helper", b"vcc_lo")), "\t.quad .L_1600\n");
 }
 
 #[test]
