@@ -94,14 +94,24 @@ impl Constant {
             Self::Literal(word)
                 if choice && kind.inline(kind.literal_value(word), Generation::Gfx8).is_some() =>
             {
-                text.str("lit(").hex(word.into()).str(")");
+                // LLVM marks no double as a literal.
+                match kind
+                    .inline(kind.literal_value(word), Generation::Gfx8)
+                    .filter(|_| kind == Type::F64)
+                {
+                    Some(code) => Self::inline(code).print(kind, false, text),
+                    None => _ = text.str("lit(").hex(word.into()).str(")"),
+                }
             }
-            Self::Literal(word) if choice && kind.bits() == 16 => {
+            Self::Literal(word) if choice && matches!(kind, Type::I16 | Type::F16) => {
                 _ = text.hex(u64::from(word & 0xffff))
             }
             Self::Literal(word) => _ = text.hex(word.into()),
             Self::Literal64(value) if value >> 32 == 0 => {
                 _ = text.str("lit64(").hex(value).str(")")
+            }
+            Self::Literal64(value) if kind == Type::F64 && value as u32 == 0 => {
+                _ = text.hex(value >> 32)
             }
             Self::Literal64(value) => _ = text.hex(value),
         }

@@ -92,15 +92,14 @@ impl Instruction {
         let (isa, form) = (self.isa, self.form());
         if form.variant == Variant::First {
             let mut rows = isa.table().second_by_word(self.words.0[0], form.encoding).iter();
-            let row = rows.find(|row| isa.has(row))?;
+            let row = rows.find(|row| isa.has(row) && row.form().fits(&self.words))?;
             return Some((isa.literal_dwords(row.form(), &self.words)?, Some(Operation::of(row))));
         }
         let mut extra = 0;
         for slot in form.operands.iter().chain(form.modifiers) {
             let valid = match *slot {
                 Slot::Value(place) => {
-                    let dwords = place.dwords(self);
-                    dwords != 0 && place.holds(place.code(&self.words), dwords, isa.generation)
+                    place.holds(place.code(&self.words), place.dwords(self), isa.generation)
                 }
                 Slot::Address(address) => {
                     extra = address.extra_dwords(self);

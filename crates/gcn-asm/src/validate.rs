@@ -102,7 +102,6 @@ pub(crate) fn banks(instruction: &Instruction, statement: &Statement) -> Result<
         }
     };
     let moves = generation >= Gfx12
-        && !long
         && [instruction.first, second].iter().all(|it| it.mnemonic == v_dual_mov_b32);
     for index in 0..4 {
         let (Some(x), Some(y)) = (vgpr(instruction.form(), index), vgpr(second.form(), index))
@@ -203,12 +202,28 @@ impl Subject<'_> {
             v_movrels_b32 | v_movrelsd_b32 | v_movrelsd_2_b32 => {
                 self.forbid_operand(!is_vgpr(1), 1, "the source must be a VGPR")?;
             }
+            v_mac_f16 | v_mac_f32 if form.variant == Variant::Sdwa => {
+                let whole = self.instruction.modifier(Key::DstSel) == 6;
+                self.forbid_modifier(!whole, Key::DstSel, "an accumulation writes a whole dword")?;
+            }
             v_accvgpr_write_b32 if isa.is_gfx908() => {
                 self.forbid_operand(
                     !is_vgpr(1) && self.register(1).is_some(),
                     1,
                     "the source must be a VGPR or an inline constant",
                 )?;
+            }
+            v_pk_add_f32 | v_pk_mul_f32 | v_pk_fma_f32 if isa.generation >= Gfx12 => {
+                let selected =
+                    self.instruction.modifier(Key::OpSel) | self.instruction.modifier(Key::OpSelHi);
+                for index in (1..4).filter(|index| selected >> (index - 1) & 1 != 0) {
+                    let is_scalar = !is_vgpr(index) && self.register(index).is_some();
+                    self.forbid_operand(
+                        is_scalar,
+                        index,
+                        "a scalar source needs 0 in `op_sel` and `op_sel_hi`",
+                    )?;
+                }
             }
             _ => {}
         }
@@ -281,6 +296,15 @@ impl Subject<'_> {
             Key::Tfe,
             "a store cannot have `tfe`",
         )?;
+        if self.given(Key::ScaleOffset) != 0 {
+            let has = |low| self.form.places().any(|place| place.field.0 == low);
+            let has_base = has(0) || self.instruction.mnemonic().starts_with("scratch");
+            self.forbid_modifier(
+                !has(64) || !has_base,
+                Key::ScaleOffset,
+                "only an offset in a VGPR can be scaled",
+            )?;
+        }
         let most = match (self.form.encoding, generation) {
             _ if offset == 0 => return Ok(()),
             (Encoding::Vbuffer, _) => 0x7f_ffff,

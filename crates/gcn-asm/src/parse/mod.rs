@@ -2,6 +2,7 @@
 
 use crate::error::{Error, ErrorKind, Span};
 use crate::form::{Slot, Variant};
+use crate::isa::Generation;
 use crate::key::Key;
 use crate::table::Row;
 use crate::tables::mnemonics::{BY_NAME, Mnemonic};
@@ -13,7 +14,7 @@ mod evaluator;
 mod modifier;
 
 pub(crate) use argument::{Argument, Forced, RegisterList, Written};
-pub(crate) use cursor::Cursor;
+pub(crate) use cursor::{Cursor, is_word};
 pub use evaluator::{Evaluated, Evaluator, Fixup, FixupKind, Numbers, Parsed};
 pub(crate) use modifier::Given;
 
@@ -152,9 +153,13 @@ impl<'a> Statement<'a> {
         };
         cursor.skip(word);
         let name = cursor.since(start);
+        let meaning = cursor.isa.resolve(mnemonic);
+        // The aliases of gfx6 and gfx7 are for the long encoding.
+        let is_long = meaning != mnemonic && cursor.isa.generation < Generation::Gfx8;
+        let suffix = suffix.or(is_long.then_some(Variant::E64));
         Ok(Self {
             isa: cursor.isa,
-            mnemonic: cursor.isa.resolve(mnemonic),
+            mnemonic: meaning,
             suffix,
             name,
             span: name,
@@ -171,7 +176,6 @@ impl<'a> Statement<'a> {
         // All forms of a mnemonic agree on which operands have a language of their own.
         let form = self.rows().next().ok_or(self.name.error(ErrorKind::Unsupported))?.form();
         let in_memory = matches!(form.class, Class::VectorMemory | Class::Image);
-        let mut after_comma = false;
         while !cursor.is_done() && (cursor.peek(0), cursor.peek(1)) != (b':', b':') {
             let start = cursor.position();
             let plain = |value, cursor: &Cursor| Argument {
@@ -192,7 +196,7 @@ impl<'a> Statement<'a> {
                 let word = if cursor.peek(0).is_ascii_lowercase() { cursor.word() } else { "" };
                 // `scc` is a cache policy as well as a register.
                 if !word.is_empty()
-                    && (word != "scc" || (in_memory && !after_comma))
+                    && (word != "scc" || (in_memory && self.is_full()))
                     && let Some(given) = cursor.modifier(word)?
                 {
                     self.add(given)?;
@@ -205,10 +209,16 @@ impl<'a> Statement<'a> {
                     self.push(argument)?;
                 }
             }
-            after_comma = cursor.eat(b',');
+            cursor.eat(b',');
         }
         self.span = cursor.since(self.name.start as usize);
         Ok(())
+    }
+
+    /// Whether it has all the operands of some form.
+    fn is_full(&self) -> bool {
+        self.modifier_count > 0
+            || self.rows().any(|row| row.form().operands.len() == self.argument_count)
     }
 
     #[inline]
@@ -240,11 +250,15 @@ impl<'a> Statement<'a> {
     /// The rows that it may be, in the order in which to try them.
     #[inline]
     pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Row> + Clone + use<> {
-        let (isa, suffix) = (self.isa, self.suffix);
-        let rows = isa.table().by_mnemonic(self.mnemonic);
-        rows.filter(move |row| {
-            isa.has(row) && suffix.is_none_or(|variant| variant == row.form().variant)
-        })
+        let suffix = self.suffix;
+        self.rows_of_any_variant()
+            .filter(move |row| suffix.is_none_or(|variant| variant == row.form().variant))
+    }
+
+    #[inline]
+    pub(crate) fn rows_of_any_variant(&self) -> impl Iterator<Item = &'static Row> + Clone + use<> {
+        let isa = self.isa;
+        isa.table().by_mnemonic(self.mnemonic).filter(move |row| isa.has(row))
     }
 
     #[inline]
