@@ -123,3 +123,28 @@ fn one_of_several_images_must_be_picked() {
     let run = gpubin("disasm --source amd/plain.hipfb --target gfx1100").assert().success();
     assert_has(str::from_utf8(&run.get_output().stdout).unwrap(), "amdhsa--gfx1100\"\n");
 }
+
+/// What `gpubin asm` makes of `source`.
+fn assembled(source: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, output] = ["in.s", "out.hsaco"].map(|name| folder.path().join(name));
+    std::fs::write(&input, source).unwrap();
+    let flags = source.split_once("asm FILE ").unwrap().1.split_once(" -o").unwrap().0;
+    gpubin(&format!("asm {flags}")).arg(&input).arg("-o").arg(&output).assert().success();
+    std::fs::read(output).unwrap()
+}
+
+#[test]
+fn the_assembler_gives_back_the_code_that_llvm_made() {
+    // The words of each instruction, without its address.
+    let words = |file: &[u8]| -> Vec<String> {
+        let run = gpubin("disasm -").stdin(file).assert().success();
+        let lines = str::from_utf8(&run.get_output().stdout).unwrap().lines();
+        lines.filter_map(|line| Some(line.split_once("// ")?.1.split_once(':')?.1.into())).collect()
+    };
+    for name in [REFERENCES, "amd/gfx1100.hsaco", "amd/v4.hsaco", "amd/wave64.hsaco"] {
+        let file = fixture(name);
+        assert!(words(&file).len() > 20);
+        assert_eq!(words(&assembled(&source_of(&file))), words(&file), "{name}");
+    }
+}
