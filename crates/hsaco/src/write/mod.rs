@@ -140,9 +140,12 @@ impl Module {
             true => setting.map_or(1, |on| 2 + u32::from(on)),
             false => 0,
         };
+        // No target ID can set either feature of gfx125x, but LLVM marks both as "any".
+        let version = self.processor.version();
+        let has_both = (version.major, version.minor) == (12, 5);
         let flags = u32::from(self.processor.machine())
-            | setting(self.processor.has_xnack(), self.xnack) << 8
-            | setting(self.processor.has_sramecc(), self.sramecc) << 10
+            | setting(self.processor.has_xnack() || has_both, self.xnack) << 8
+            | setting(self.processor.has_sramecc() || has_both, self.sramecc) << 10
             | u32::from(self.processor.is_generic()) << 24;
         let (os_abi, abi_version) = (crate::object::OS_ABI_HSA, self.version - 2);
         Identity { os_abi, abi_version, kind, machine: Machine::AMDGPU, flags }
