@@ -7,6 +7,7 @@ mod oracle;
 mod peers;
 mod product;
 mod programs;
+mod round_trip;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -37,6 +38,8 @@ enum Task {
     },
     /// Compare `gpubin asm` with llvm-mc and ld.lld
     Programs(programs::Args),
+    /// Turn code objects into source and back, as they are and edited, and compare
+    RoundTrip(round_trip::Options),
     /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
     Gcn {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -58,6 +61,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance { paths } => conformance::run(&paths),
         Task::Listings { paths, sample } => listings::run(&paths, sample),
         Task::Programs(args) => programs::run(&args),
+        Task::RoundTrip(options) => round_trip::run(&options),
         Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }
