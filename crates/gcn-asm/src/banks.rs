@@ -48,7 +48,8 @@ impl VgprBanks {
     ) {
         let Value::Register(register) = place.value(instruction) else { return };
         let bank = role(operation, place).map_or(0, |role| self.0 >> (2 * role) & 3);
-        if bank != 0 && register.file == RegisterFile::Vector {
+        let banked = Register { first: register.first + 256 * u16::from(bank), ..register };
+        if bank != 0 && register.file == RegisterFile::Vector && banked.end() <= 1024 {
             // The note goes inside the marks of a source modifier.
             let modifiers = place.modifiers(&instruction.words);
             let closing = if modifiers.abs {
@@ -59,8 +60,7 @@ impl VgprBanks {
                 ""
             };
             text.truncate(text.len() - closing.len());
-            Register { first: register.first + 256 * u16::from(bank), ..register }
-                .print(text.str(" /*"));
+            banked.print(text.str(" /*"));
             text.str("*/").str(closing);
         }
     }
@@ -75,7 +75,11 @@ fn role(operation: Operation, place: &Place) -> Option<u8> {
         (Encoding::Flat, _) => Some(1),
         (Encoding::Ds, low) => Some((low - 32) / 8),
         // The scales of a matrix operation are always in the first bank.
-        (Encoding::Vop3p, ..64) if form.dwords == 4 => None,
+        (Encoding::Vop3p, ..64)
+            if form.dwords == 4 || !form.places().any(|it| it.access.writes()) =>
+        {
+            None
+        }
         _ => {
             let mut places = form.places().peekable();
             if places

@@ -75,9 +75,10 @@ impl Constant {
         }
     }
 
-    /// Prints it. `choice` says that the operand could have held an inline constant instead.
+    /// Prints it. `choice` is the generation, if the operand could have held an inline constant.
     #[inline]
-    pub(crate) fn print(self, kind: Type, choice: bool, text: &mut Text) {
+    pub(crate) fn print(self, kind: Type, choice: Option<Generation>, text: &mut Text) {
+        let inline = |word| kind.inline(kind.literal_value(word), choice?.max(Generation::Gfx8));
         match self {
             Self::Integer(value) => _ = text.signed(value.into()),
             Self::Float(value) => {
@@ -91,19 +92,12 @@ impl Constant {
                     text.str("309189532");
                 }
             }
-            Self::Literal(word)
-                if choice && kind.inline(kind.literal_value(word), Generation::Gfx8).is_some() =>
-            {
+            Self::Literal(word) if let Some(code) = inline(word) => match kind {
                 // LLVM marks no double as a literal.
-                match kind
-                    .inline(kind.literal_value(word), Generation::Gfx8)
-                    .filter(|_| kind == Type::F64)
-                {
-                    Some(code) => Self::inline(code).print(kind, false, text),
-                    None => _ = text.str("lit(").hex(word.into()).str(")"),
-                }
-            }
-            Self::Literal(word) if choice && matches!(kind, Type::I16 | Type::F16) => {
+                Type::F64 => Self::inline(code).print(kind, None, text),
+                _ => _ = text.str("lit(").hex(word.into()).str(")"),
+            },
+            Self::Literal(word) if choice.is_some() && matches!(kind, Type::I16 | Type::F16) => {
                 _ = text.hex(u64::from(word & 0xffff))
             }
             Self::Literal(word) => _ = text.hex(word.into()),
@@ -123,7 +117,7 @@ pub(crate) fn print_number(value: u32, generation: Generation, text: &mut Text) 
     let constant = Type::I32
         .inline(value.into(), generation)
         .map_or(Constant::Literal(value), Constant::inline);
-    constant.print(Type::I32, false, text);
+    constant.print(Type::I32, None, text);
 }
 
 impl Type {

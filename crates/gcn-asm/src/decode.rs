@@ -75,10 +75,10 @@ impl Isa {
                 let has_room = form.dwords == 1
                     && place.kind.bits() == 64
                     && self.generation == Generation::Gfx125;
-                if wide && !has_room {
+                if (wide && !has_room) || literal == 2 - u8::from(wide) {
                     return None;
                 }
-                literal = literal.max(1 + u8::from(wide));
+                literal = 1 + u8::from(wide);
             }
         }
         Some(literal)

@@ -109,9 +109,11 @@ impl Instruction {
         }
         match value {
             Value::Register(register) => register.print(text),
-            Value::Constant(constant) => {
-                constant.print(place.kind, place.accepts & accepts::INLINE != 0, text)
-            }
+            Value::Constant(constant) => constant.print(
+                place.kind,
+                (place.accepts & accepts::INLINE != 0).then_some(self.isa.generation),
+                text,
+            ),
         }
         if !closing.is_empty() {
             text.str(closing);

@@ -191,8 +191,7 @@ impl Subject<'_> {
             if place.accepts & accepts::LDS_DIRECT != 0
                 && place.code(&self.instruction.words) == 254
             {
-                let misplaced =
-                    index != first_source || form.is(traits::REVERSED) || isa.is_cdna2();
+                let misplaced = index != first_source || form.is(traits::REVERSED);
                 self.forbid_operand(misplaced, index, "`src_lds_direct` cannot be this source")?;
             }
         }
@@ -217,7 +216,7 @@ impl Subject<'_> {
                 let selected =
                     self.instruction.modifier(Key::OpSel) | self.instruction.modifier(Key::OpSelHi);
                 for index in (1..4).filter(|index| selected >> (index - 1) & 1 != 0) {
-                    let is_scalar = !is_vgpr(index) && self.register(index).is_some();
+                    let is_scalar = self.is_in(index, RegisterFile::Scalar);
                     self.forbid_operand(
                         is_scalar,
                         index,

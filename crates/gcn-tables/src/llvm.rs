@@ -113,10 +113,13 @@ impl Target {
         let mut command = Command::new(if self.is_retired() { "llvm-mc-19" } else { "llvm-mc" });
         command.args(["-triple=amdgcn-amd-amdhsa", "-show-encoding"]).arg(file.path());
         command.arg(format!("-mcpu={}", self.processor)).arg(format!("-mattr={}", self.features()));
-        let output = spawn(command.env("LLVM_DISABLE_SYMBOLIZATION", "1"))?;
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        let finished = matches!(output.status.code(), Some(0 | 1));
-        Ok(finished.then(|| (text(&output.stdout), text(&output.stderr))))
+        // It writes messages a few bytes at a time, which a file takes much faster than a pipe.
+        let messages = tempfile::NamedTempFile::new()?;
+        let output =
+            spawn(command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stderr(messages.reopen()?))?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let messages = text(&std::fs::read(messages.path())?);
+        Ok(matches!(output.status.code(), Some(0 | 1)).then(|| (text(&output.stdout), messages)))
     }
 
     /// Assembles each line on its own.

@@ -48,6 +48,9 @@ impl Builder {
             Written::Integer(value) if !fits(value, kind.bits()) => {
                 return Err(ErrorKind::OutOfRange);
             }
+            Written::Integer(value) if matches!(kind, Type::F16x2 | Type::Bf16x2) => {
+                (value as u64, 15)
+            }
             Written::Integer(value) => (value as u64, kind.bits() - 1),
             Written::Float(value) => kind.float_bits(value)?,
             Written::Unknown => return self.unknown_literal(form, place, argument, can_be_wide),

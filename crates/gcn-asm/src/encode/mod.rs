@@ -106,7 +106,7 @@ fn is_optional(slot: &Slot, form: &Form, isa: Isa) -> bool {
                 _ if form.is(traits::WRITES_VCC) => {
                     form.variant == Variant::E32 && isa.generation >= Generation::Gfx9
                 }
-                _ => form.variant != Variant::Dpp || isa.generation >= Generation::Gfx9,
+                _ => form.variant != Variant::Dpp || isa.generation >= Generation::Gfx10,
             }
         }
         _ => false,

@@ -84,6 +84,7 @@ impl<'a> Cursor<'a, '_> {
             (_, Style::NamesOrNumber(prefix, names)) if self.word().starts_with(prefix) => {
                 self.one_of(prefix, names, name)?
             }
+            (_, Style::NamesOrNumber(_, names)) => self.unsigned(names.len() as u32 - 1)?,
             _ => return self.within(i32::MIN.into(), i32::MAX.into()),
         }))
     }

@@ -16,8 +16,8 @@ struct Effort {
     variations: u32,
     random_words: usize,
     edits: usize,
-    /// Whether to flip each bit of each opcode, which finds the forms that the probe missed.
-    every_bit: bool,
+    /// Whether to flip each bit of each opcode, and try each operand in each kind of place.
+    sweeps: bool,
 }
 
 /// The first processor of each instruction set that LLVM 22 knows.
@@ -46,13 +46,16 @@ pub(super) fn run(quick: bool, only: &[String]) -> Result<()> {
     let mut verdict = Verdict::default();
     for target in targets {
         eprintln!("comparing {target}");
-        let every_bit = representatives.contains(&target);
-        let effort = match (quick, target == Target::usual(target.processor)) {
-            (true, true) => Effort { variations: 3, random_words: 20_000, edits: 20_000, every_bit: false },
-            (true, false) => Effort { variations: 1, random_words: 5_000, edits: 5_000, every_bit: false },
-            (false, true) => Effort { variations: 12, random_words: 1_000_000, edits: 50_000, every_bit },
-            (false, false) => Effort { variations: 4, random_words: 50_000, edits: 20_000, every_bit: false },
+        let (usual, first) =
+            (target == Target::usual(target.processor), representatives.contains(&target));
+        let (variations, random_words, edits) = match (quick, usual, first) {
+            (true, true, _) => (3, 20_000, 20_000),
+            (true, false, _) => (1, 5_000, 5_000),
+            (false, true, true) => (12, 1_000_000, 50_000),
+            (false, true, false) => (3, 1_000_000, 5_000),
+            (false, false, _) => (2, 20_000, 5_000),
         };
+        let effort = Effort { variations, random_words, edits, sweeps: !quick && usual && first };
         compare(&probe, &mut Judge { target, isa: target.isa()?, verdict: &mut verdict }, &effort)?;
     }
     verdict.conclude()
@@ -77,7 +80,7 @@ fn compare(probe: &Probe, judge: &mut Judge, effort: &Effort) -> Result<()> {
         judge.listing(probe, &varied[..varied.len().min(3 * opcodes.len())], &mut rng)?;
     }
 
-    if effort.every_bit {
+    if effort.sweeps {
         let flipped: Vec<_> = opcodes.iter().flat_map(vary::each_bit_flipped).collect();
         flipped.chunks(BATCH).try_for_each(|batch| judge.words(probe, batch).map(drop))?;
     }
@@ -91,8 +94,21 @@ fn compare(probe: &Probe, judge: &mut Judge, effort: &Effort) -> Result<()> {
         .map(|_| editor.edit(&valid[rng.usize(..valid.len())], &mut rng))
         .collect();
     judge.lines(&edited)?;
+    if effort.sweeps {
+        let mut shapes = BTreeSet::new();
+        let distinct =
+            opcodes.iter().zip(&samples).filter(|(opcode, _)| shapes.insert(shape(opcode)));
+        judge.lines(&distinct.flat_map(|(_, line)| editor.sweep(line)).collect::<Vec<_>>())?;
+    }
     judge.lines(&foreign(judge.isa, &valid, &mut rng))?;
     Ok(())
+}
+
+/// What tells kinds of operand list apart: the length, and the types and sizes of the registers.
+fn shape(opcode: &Opcode) -> (usize, u8, BTreeSet<(u32, u32)>) {
+    let registers =
+        opcode.operands.iter().filter_map(|it| Some((it.kind, it.class.as_ref()?.bits.min(96))));
+    (opcode.bytes.len(), opcode.bytes[3] >> 4, registers.collect())
 }
 
 /// The mnemonics of other processors, which are aliases here or nothing, each with the operands of

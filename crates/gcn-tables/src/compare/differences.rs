@@ -9,6 +9,11 @@ use crate::llvm::{Assembled, CRASH, Listed};
 pub(super) const NOTED: &str = "LLVM prints a note in place of an invalid operand";
 
 const DUAL_LDS_DIRECT: &str = "llvm-mc takes src_lds_direct in a dual instruction";
+const AMBIGUOUS_SCC: &str = "scc is both a register and a cache policy";
+const ANOTHER_SPELLING: &str =
+    "llvm-mc refuses one spelling of a constant that the operand can hold";
+const DROPS_SEXT: &str = "llvm-mc drops or refuses sext() where only SDWA has it";
+const NO_SUCH_BIT: &str = "llvm-mc takes noclamp or noglc for an encoding that has no such bit";
 const CUTS_A_FLOAT: &str = "llvm-mc cuts a float down to an integer field";
 
 const LAST_TRAP_TRIPLE: &str = "ttmp[12:14]";
@@ -74,141 +79,149 @@ pub(super) struct Case<'a> {
     pub(super) confirmed: bool,
 }
 
-pub(super) fn in_assembling(case: &Case) -> Option<&'static str> {
-    let has = |part: &str| case.line.contains(part);
-    let sext_of_constant = has("sext(-")
-        || tokens(case.line).iter().any(|it| {
-            it.strip_prefix("sext(").is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
-        });
-    match (case.ours, case.theirs) {
-        (_, Err(reason)) if reason == CRASH => Some("llvm-mc crashes"),
-        (Ok(_), Err(reason))
-            if reason.starts_with("op_sel operand conflicts")
-                && has("v_fmac_f16")
-                && has("0,1]") =>
-        {
-            Some("llvm-mc refuses the op_sel that LLVM prints for v_fmac_f16")
-        }
-        (Ok(_), Err(reason)) if reason.starts_with("scope and th") && has("NT_RETURN") => {
-            Some("llvm-mc takes TH_ATOMIC_NT_RETURN for the bypass of a load")
-        }
-        (Ok(_), Err(reason))
-            if reason.starts_with("invalid operand")
-                && has("_f64")
-                && (has("|0x") || has("neg(0x") || has("abs(0x")) =>
-        {
-            Some("llvm-mc refuses the modifiers that LLVM prints on a double's literal")
-        }
-        (Ok(_), Err(_))
-            if case.confirmed
-                && has("op_sel")
-                && !has(".l")
-                && !has(".h")
-                && case.ours.is_ok_and(|it| {
-                    [".l", ".h"].iter().any(|half| it.to_string().contains(half))
-                }) =>
-        {
-            Some("llvm-mc lacks op_sel on some plain 16-bit registers")
-        }
-        _ if case.isa.processor().name().starts_with("gfx125") && has("v_dual_dot2acc") => {
-            Some("llvm-mc checks the wrong banks of v_dual_dot2acc on gfx125x")
-        }
-        (_, Ok(_)) if has("::") && has("lds_direct") => Some(DUAL_LDS_DIRECT),
-        (_, Ok(theirs))
-            if (has("|lit(") || has("abs(lit("))
-                && theirs.text.matches("lit(").count() < case.line.matches("lit(").count() =>
-        {
-            Some("llvm-mc drops lit() inside |...|")
-        }
-        (Ok(ours), Ok(theirs)) if has("lit(") && theirs.bytes.len() == ours.size() + 4 => {
-            Some("llvm-mc widens lit() to 64 bits on gfx125x")
-        }
-        (Ok(_), Ok(_))
-            if has("s_setreg_imm32") && tokens(case.line).last().is_some_and(|it| is_float(it)) =>
-        {
-            Some(CUTS_A_FLOAT)
-        }
-        (Ok(_), Err(reason))
-            if reason.starts_with("failed parsing") && has("lit(") && has("v_pk_fmac_f16") =>
-        {
-            Some("llvm-mc refuses the lit() that LLVM prints for v_pk_fmac_f16")
-        }
-        (Ok(_), Err(reason))
-            if reason.starts_with("not a valid")
-                && has("_cvt_")
-                && (has("sext(") || has("mul:") || has("div:"))
-                && case.ours.is_ok_and(|it| it.to_string().contains("8_sdwa")) =>
-        {
-            Some("llvm-mc refuses the modifiers that LLVM prints for SDWA from 8-bit floats")
-        }
-        (Ok(_), Err(reason))
-            if reason.starts_with("invalid operand")
-                && has("0.15915494")
-                && (has("_i16") || has("_u16") || has("_b16")) =>
-        {
-            Some("llvm-mc refuses the inline 1/2π for a 16-bit integer where no literal fits")
-        }
-        (Ok(_), Err(reason))
-            if reason.starts_with("invalid operand")
-                && has("bf16")
-                && (has("0x3f80") || tokens(case.line).into_iter().any(is_float)) =>
-        {
-            Some("llvm-mc checks some bf16 constants as if they were f16")
-        }
-        (Ok(_), Err(_)) if has(LAST_TRAP_TRIPLE) => Some(NO_LAST_TRAP_TRIPLE),
-        (_, Ok(_)) if sext_of_constant => Some("llvm-mc drops sext() from a constant"),
-        (Ok(_), Ok(_)) if has("noclamp") && case.confirmed => {
-            Some("llvm-mc takes the long encoding for noclamp")
-        }
-        (Err(ours), Ok(theirs)) => {
-            let culprit = &case.line[ours.span()];
-            let means = case.isa.decode(&theirs.bytes).map(|it| it.to_string());
-            match ours.kind() {
-                _ if means.as_ref() != Some(&theirs.text) => {
-                    Some("llvm-mc emits bytes that do not mean what it echoes")
-                }
-                ErrorKind::OutOfRange | ErrorKind::WrongOperand if is_float(culprit) => {
-                    Some(CUTS_A_FLOAT)
-                }
-                ErrorKind::OutOfRange if !tokens(&theirs.text).contains(&culprit) => {
-                    Some("llvm-mc drops the part of a value that does not fit")
-                }
-                ErrorKind::WrongOperand if has("barrier") && !theirs.text.contains(culprit) => {
-                    Some("llvm-mc takes a register for the number of a barrier")
-                }
-                ErrorKind::WrongModifier | ErrorKind::LiteralNotAllowed
-                    if (has("::") || has("v_pk_fmac_f16"))
-                        && is_number(culprit)
-                        && [format!("({culprit})"), format!("|{culprit}|")]
-                            .iter()
-                            .any(|it| has(it)) =>
-                {
-                    Some("llvm-mc folds a modifier into a constant where the operand has none")
-                }
-                ErrorKind::Conflict if has("compr") => {
-                    Some("llvm-mc ignores the second register of a compressed pair")
-                }
-                ErrorKind::Restricted(rule)
-                    if rule.contains("data of the atomic") && has("tfe") =>
-                {
-                    Some("llvm-mc counts the tfe of an image atomic as its data")
-                }
-                ErrorKind::Restricted(rule)
-                    if rule.contains("overlap the result") && has("f8f6f4") =>
-                {
-                    Some("llvm-mc does not check that an f8f6f4 matrix overlaps its result in part")
-                }
-                ErrorKind::WrongModifier if has("noclamp") || has("noglc") => {
-                    Some("llvm-mc takes noclamp or noglc where there is no such bit")
-                }
-                ErrorKind::WrongModifier | ErrorKind::WrongOperand
-                    if has("lit(") || has("lit64(") =>
-                {
-                    Some("llvm-mc ignores lit() on an immediate")
-                }
-                _ => None,
+impl Case<'_> {
+    fn has(&self, part: &str) -> bool {
+        self.line.contains(part)
+    }
+
+    fn has_any(&self, parts: &[&str]) -> bool {
+        parts.iter().any(|part| self.has(part))
+    }
+
+    fn extends_a_constant(&self) -> bool {
+        tokens(self.line).iter().any(|token| token.strip_prefix("sext(").is_some_and(is_number))
+    }
+
+    /// Why the two disagree, if that is known.
+    pub(super) fn reason(&self) -> Option<&'static str> {
+        let on_gfx125 = self.isa.processor().name().starts_with("gfx125");
+        match (self.ours, self.theirs) {
+            (_, Err(reason)) if reason == CRASH => Some(CRASH),
+            _ if on_gfx125 && self.has("v_dual_dot2acc") => {
+                Some("llvm-mc checks the wrong banks of v_dual_dot2acc on gfx125x")
             }
+            _ if self.extends_a_constant() => Some(DROPS_SEXT),
+            (_, Ok(theirs))
+                if self.has_any(&["|lit(", "abs(lit("])
+                    && theirs.text.matches("lit(").count() < self.line.matches("lit(").count() =>
+            {
+                Some("llvm-mc drops lit() inside |...|")
+            }
+            (Ok(ours), Ok(theirs)) => self.other_bytes(ours, theirs, on_gfx125),
+            (Ok(ours), Err(reason)) => self.only_llvm_refuses(ours, reason),
+            (Err(ours), Ok(theirs)) => self.only_we_refuse(ours, theirs),
+            (Err(_), Err(_)) => None,
         }
-        _ => None,
+    }
+
+    fn other_bytes(
+        &self,
+        ours: Instruction,
+        theirs: &Listed,
+        on_gfx125: bool,
+    ) -> Option<&'static str> {
+        Some(match () {
+            () if on_gfx125 && self.has("lit(") && theirs.bytes.len() == ours.size() + 4 => {
+                "llvm-mc widens lit() to 64 bits on gfx125x"
+            }
+            () if self.has("s_setreg_imm32") && tokens(self.line).pop().is_some_and(is_float) => {
+                CUTS_A_FLOAT
+            }
+            () if self.has("noclamp") && self.confirmed => NO_SUCH_BIT,
+            () => return None,
+        })
+    }
+
+    fn only_llvm_refuses(&self, ours: Instruction, reason: &str) -> Option<&'static str> {
+        let text = ours.to_string();
+        let says = |starts: &[&str]| starts.iter().any(|start| reason.starts_with(start));
+        let is_invalid = says(&["invalid operand for", "literal operands"]);
+        let is_unreadable = says(&["failed parsing", "not a valid"]);
+        let adds_halves =
+            !self.has_any(&[".l", ".h"]) && (text.contains(".l") || text.contains(".h"));
+        let prints_it =
+            (says(&["op_sel operand conflicts"]) && self.has("v_fmac_f16") && self.has("0,1]"))
+                || (says(&["scope and th"]) && self.has("TH_ATOMIC_NT_RETURN"))
+                || (is_invalid && self.has("_f64") && self.has_any(&["|0x", "neg(0x", "abs(0x"]))
+                || (is_unreadable
+                    && self.has("lit")
+                    && self.has_any(&["v_pk_fmac_f16", "v_dot2c", "v_dot2acc"]))
+                || (is_unreadable
+                    && text.contains("8_sdwa")
+                    && self.has("_cvt_")
+                    && self.has_any(&["sext(", "mul:", "div:"]));
+        let is_16_bit_integer = self.has_any(&["_i16", "_u16", "_b16"]);
+        Some(match () {
+            () if prints_it => "llvm-mc refuses a valid modifier that LLVM itself prints",
+            () if self.has(LAST_TRAP_TRIPLE) => NO_LAST_TRAP_TRIPLE,
+            () if says(&["scc modifier"]) && self.line.starts_with("s_") => AMBIGUOUS_SCC,
+            () if is_invalid && self.has("0.15915494") && is_16_bit_integer => ANOTHER_SPELLING,
+            () if is_invalid && self.has("bf16") && tokens(self.line).into_iter().any(is_float) => {
+                ANOTHER_SPELLING
+            }
+            () if !self.confirmed => return None,
+            () if is_invalid && self.line.matches(" 0x").count() > text.matches(" 0x").count() => {
+                ANOTHER_SPELLING
+            }
+            () if is_unreadable
+                && self.has("v_cmp")
+                && !self.has("vcc")
+                && self.has_any(&["neg(", "abs(", "|"])
+                && !text.contains("dpp")
+                && text.contains("_e32") =>
+            {
+                ANOTHER_SPELLING
+            }
+            () if self.has("op_sel") && adds_halves => {
+                "llvm-mc lacks op_sel on some plain 16-bit registers"
+            }
+            () => return None,
+        })
+    }
+
+    fn only_we_refuse(&self, ours: Error, theirs: &Listed) -> Option<&'static str> {
+        use ErrorKind::*;
+        let culprit = &self.line[ours.span()];
+        let is_modified = self.has_any(&[&format!("({culprit})"), &format!("|{culprit}|")]);
+        let meaning = self.isa.decode(&theirs.bytes).map(|it| it.to_string());
+        Some(match ours.kind() {
+            _ if self.has("::") && self.has("lds_direct") => DUAL_LDS_DIRECT,
+            _ if meaning.as_ref() != Some(&theirs.text) => {
+                "llvm-mc emits bytes that do not mean what it echoes"
+            }
+            _ if culprit == "scc" && theirs.text.contains("src_scc") => AMBIGUOUS_SCC,
+            OutOfRange | WrongOperand if is_float(culprit) => CUTS_A_FLOAT,
+            OutOfRange if !tokens(&theirs.text).contains(&culprit) => {
+                "llvm-mc drops the part of a value that does not fit"
+            }
+            WrongOperand if self.has("barrier") && !theirs.text.contains(culprit) => {
+                "llvm-mc takes a register for the number of a barrier"
+            }
+            WrongModifier if self.has("sext(") && !theirs.text.contains("sext(") => DROPS_SEXT,
+            WrongModifier | LiteralNotAllowed
+                if self.has_any(&["::", "v_pk_fmac_f16"])
+                    && is_number(culprit)
+                    && is_modified
+                    && !self.has("lit(") =>
+            {
+                "llvm-mc folds a modifier into a constant where the operand has none"
+            }
+            WrongModifier if matches!(culprit, "noclamp" | "noglc") => NO_SUCH_BIT,
+            WrongModifier | WrongOperand
+                if self.has_any(&["lit(", "lit64("]) && is_number(culprit) =>
+            {
+                "llvm-mc ignores lit() on an immediate"
+            }
+            Conflict if self.has("compr") => {
+                "llvm-mc ignores the second register of a compressed pair"
+            }
+            Restricted(rule) if rule.contains("data of the atomic") && self.has("tfe") => {
+                "llvm-mc counts the tfe of an image atomic as its data"
+            }
+            Restricted(rule) if rule.contains("overlap the result") && self.has("f8f6f4") => {
+                "llvm-mc lets an f8f6f4 matrix overlap its result in part"
+            }
+            _ => return None,
+        })
     }
 }

@@ -208,7 +208,7 @@ impl Judge<'_> {
                 continue;
             }
             let case = Case { isa: self.isa, line, ours, theirs, confirmed: confirms(&respelled) };
-            if let Some(known) = differences::in_assembling(&case) {
+            if let Some(known) = case.reason() {
                 self.verdict.know(known, format!("{}: {line}", self.target));
                 continue;
             }

@@ -106,7 +106,8 @@ pub(super) fn word(opcode: &Opcode, wildness: u32, rng: &mut Rng) -> Word {
 /// The opcode once for each of its bits, with that bit flipped.
 pub(super) fn each_bit_flipped(opcode: &Opcode) -> impl Iterator<Item = Word> {
     (0..8 * opcode.bytes.len()).map(|bit| {
-        let mut word: Word = std::array::from_fn(|at| opcode.bytes.get(at).copied().unwrap_or(0x41));
+        let mut word: Word =
+            std::array::from_fn(|at| opcode.bytes.get(at).copied().unwrap_or(0x41));
         word[bit / 8] ^= 1 << (bit % 8);
         word
     })
@@ -137,12 +138,7 @@ impl Editor {
     pub(super) fn edit(&self, line: &str, rng: &mut Rng) -> String {
         let mut tokens = tokens(line);
         let mnemonic = tokens.remove(0);
-        let is_modifier = |token: &str| {
-            let name = token.split(':').next();
-            (token != "scc" || !matches!(&mnemonic[..2], "s_" | "v_"))
-                && self.modifiers.iter().any(|it| it.split(':').next() == name)
-                || name.is_some_and(|name| name != token && !name.is_empty() && !name.contains('['))
-        };
+        let is_modifier = |token: &str| self.is_modifier(mnemonic, token);
         let operands = tokens.iter().take_while(|token| !is_modifier(token)).count();
         match rng.u8(..10) {
             0 => {}
@@ -161,18 +157,50 @@ impl Editor {
                 }
             }
         }
-        let mut line =
-            if rng.bool() { mnemonic } else { crate::generate::strip_suffix(mnemonic) }.to_owned();
-        // The commas keep `v1 -1` from being one expression.
-        let mut previous = "::";
-        for token in tokens {
-            let first =
+        self.join(
+            if rng.bool() { mnemonic } else { crate::generate::strip_suffix(mnemonic) },
+            &tokens,
+        )
+    }
+
+    /// The line with each of its operands replaced by each other operand in turn.
+    pub(super) fn sweep(&self, line: &str) -> Vec<String> {
+        let mut tokens = tokens(line);
+        let mnemonic = crate::generate::strip_suffix(tokens.remove(0));
+        let count = tokens
+            .iter()
+            .take_while(|token| !self.is_modifier(mnemonic, token) && **token != "::")
+            .count();
+        let replace = |at: usize, operand| {
+            self.join(mnemonic, &[&tokens[..at], &[operand], &tokens[at + 1..]].concat())
+        };
+        (0..count)
+            .flat_map(|at| self.operands.iter().map(move |&operand| replace(at, operand)))
+            .collect()
+    }
+
+    fn is_modifier(&self, mnemonic: &str, token: &str) -> bool {
+        match token.split_once(':') {
+            Some((name, _)) => !name.is_empty() && !name.contains('['),
+            None if token == "scc" => !matches!(&mnemonic[..2], "s_" | "v_"),
+            None => self.modifiers.contains(&token),
+        }
+    }
+
+    /// The commas keep `v1 -1` from being one expression.
+    fn join(&self, mnemonic: &str, tokens: &[&str]) -> String {
+        let (mut line, mut previous) = (mnemonic.to_owned(), "::");
+        for &token in tokens {
+            let is_first =
                 previous == "::" || previous.starts_with("v_dual") || previous.starts_with("mrt");
-            let bare = first
-                || token == "::"
-                || is_modifier(token)
-                || token.ends_with(')') && previous.ends_with(')') && mnemonic.starts_with("s_");
-            line += if bare || token == "|" || previous == "|" { " " } else { ", " };
+            let is_counter =
+                token.ends_with(')') && previous.ends_with(')') && mnemonic.starts_with("s_");
+            let is_joint = token == "::" || token == "|" || previous == "|";
+            line += if is_first || is_counter || is_joint || self.is_modifier(mnemonic, token) {
+                " "
+            } else {
+                ", "
+            };
             line += token;
             previous = token;
         }

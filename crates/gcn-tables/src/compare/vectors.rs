@@ -59,9 +59,14 @@ fn instances(
         crate::generate::strip_suffix(text.split(' ').next().unwrap_or_default()).to_owned()
     };
     let pick = |(tries, opcode): (&[Option<Listed>], &Opcode)| {
-        let mut tries = tries.iter().flatten().filter(|listed| name(&listed.text) == name(&opcode.tokens[0]));
+        let mut tries =
+            tries.iter().flatten().filter(|listed| name(&listed.text) == name(&opcode.tokens[0]));
         // LLVM takes some clashes of banks that we refuse.
-        tries.find(|listed| !listed.text.contains("v_dual_dot2acc") || isa.parse(&listed.text).is_ok()).cloned()
+        tries
+            .find(|listed| {
+                !listed.text.contains("v_dual_dot2acc") || isa.parse(&listed.text).is_ok()
+            })
+            .cloned()
     };
     Ok(stable.chunks(TRIES).zip(opcodes).filter_map(pick).collect())
 }

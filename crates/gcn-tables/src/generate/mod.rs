@@ -70,6 +70,8 @@ fn rows(probe: &Probe, target: Target) -> Result<(BTreeSet<Row>, Vec<String>)> {
         };
         // An image's other widths and its scattered addresses fold into the same row.
         let folded = image && (opcode.name.contains("_nsa") || opcode.name.contains("NORTN"));
+        // So do a matrix's narrower formats.
+        let folded = folded || (opcode.name.contains("F8F6F4") && !opcode.name.contains("_f8_f8"));
         // 64-bit DPP decodes on every processor, but only some have it.
         let wide_dpp = opcode.name.contains("_dpp")
             && answer.as_ref().is_err_and(|it| it.starts_with("invalid operand"));

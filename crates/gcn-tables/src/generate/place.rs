@@ -81,7 +81,11 @@ impl Subject<'_> {
         let vector = class.has("VGPR0") || class.has("AGPR0");
         let constants = constants(operand.kind)?;
         let to_scalar = if class.has("SGPR0") { "SGPR0" } else { "zero" };
-        let compare_result = self.encoding == Encoding::Vop3 && origin == 0;
+        // The result of a comparison, or the lanes that a carry or a selection reads.
+        let lane_mask = self.encoding == Encoding::Vop3
+            && !vector
+            && constants.is_none()
+            && (origin == 50 || (origin == 0 && self.mnemonic.starts_with("v_cmp")));
         let mut select = changed("AGPR0").first().copied();
         let (mut coding, mut low, mut width) = ("scalar", origin, 7);
         if operand.kind == SDWA_COMPARE_RESULT {
@@ -94,7 +98,7 @@ impl Subject<'_> {
             (coding, low) = ("second_result", 49);
         } else if vector {
             (coding, width) = ("vector", 8);
-        } else if compare_result
+        } else if lane_mask
             || ["zero", "SRC_SCC", "SRC_SHARED_BASE"].iter().any(|label| touches(label, 7))
         {
             width = 8;
@@ -112,12 +116,13 @@ impl Subject<'_> {
         if coding == "vector" {
             accepts.retain(|kind| ["VGPR", "AGPR", "EVEN", "LOW"].contains(kind));
         }
-        if self.is_sdwa() || self.major >= 11 {
+        if self.is_sdwa() || self.major >= 11 || self.target.processor.has_unified_agprs() {
             accepts.retain(|&kind| kind != "LDS_DIRECT");
         }
         let mut constants = constants.filter(|_| eight_bits);
-        if class.bits == 64 && !vector && compare_result {
-            accepts.extend(["STATUS", "APERTURE"]);
+        if lane_mask {
+            // Whatever the class says, the assembler takes any scalar register here.
+            accepts = vec![if class.bits == 64 { "SCALAR64" } else { "SCALAR32" }, "HARDWARE"];
         } else if constants.is_some() && class.bits == 64 && accepts.contains(&"APERTURE") {
             // `src_scc` and its kin are in no class of pairs, yet serve as 64-bit sources.
             accepts.insert(accepts.iter().position(|&it| it == "APERTURE").unwrap_or(0), "STATUS");
