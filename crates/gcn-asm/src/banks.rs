@@ -30,7 +30,7 @@ impl VgprBanks {
     fn follow(&mut self, instruction: &Instruction) {
         match instruction.class() {
             _ if instruction.first.mnemonic == Mnemonic::s_set_vgpr_msb => {
-                self.0 = instruction.words.0[0] as u8
+                self.0 = instruction.words.0[0] as u8;
             }
             Class::Branch | Class::ConditionalBranch | Class::End => self.0 = 0,
             _ => {}

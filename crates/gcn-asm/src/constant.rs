@@ -98,14 +98,14 @@ impl Constant {
                 _ => _ = text.str("lit(").hex(word.into()).str(")"),
             },
             Self::Literal(word) if choice.is_some() && matches!(kind, Type::I16 | Type::F16) => {
-                _ = text.hex(u64::from(word & 0xffff))
+                _ = text.hex(u64::from(word & 0xffff));
             }
             Self::Literal(word) => _ = text.hex(word.into()),
             Self::Literal64(value) if value >> 32 == 0 => {
-                _ = text.str("lit64(").hex(value).str(")")
+                _ = text.str("lit64(").hex(value).str(")");
             }
             Self::Literal64(value) if kind == Type::F64 && value as u32 == 0 => {
-                _ = text.hex(value >> 32)
+                _ = text.hex(value >> 32);
             }
             Self::Literal64(value) => _ = text.hex(value),
         }

@@ -117,10 +117,11 @@ impl Address {
                 let samples = instruction.form().operands.len() == 4;
                 let most = if samples { room.min(self.most_dwords()) } else { room };
                 let too_long = generation == Gfx10 && room > 1 && dwords > most;
-                let stray = room == 5
-                    && generation >= Gfx12
-                    && count < 5
-                    && instruction.words.get(piece_field(instruction, 4)) != 0;
+                // From gfx12 the last address must be zero in an operation that never needs it.
+                let unneeded =
+                    generation >= Gfx12 && count < room && (!samples || self.most_dwords() < room);
+                let stray = unneeded
+                    && instruction.words.get(piece_field(instruction, usize::from(room) - 1)) != 0;
                 if too_long || stray || (generation < Gfx12 && room >= count + 4) {
                     return None;
                 }

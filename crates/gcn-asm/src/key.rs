@@ -36,6 +36,7 @@ macro_rules! keys {
     ($($key:ident $name:literal $style:expr, $presence:expr;)*) => {
         /// A modifier. Where the tables say nothing else, this is the order of printing.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[allow(clippy::enum_variant_names, reason = "`index_key` is a modifier's name")]
         pub(crate) enum Key { $($key,)* }
 
         impl Key {

@@ -75,7 +75,7 @@ impl Instruction {
                 Slot::Immediate(kind, field) => named::print(*kind, *field, self, text),
                 Slot::Address(address) => address.print(self, text),
                 Slot::Export(index) if let Some(source) = export::source(self, *index) => {
-                    source.print(text)
+                    source.print(text);
                 }
                 _ => _ = text.str("off"),
             }
@@ -135,10 +135,10 @@ impl Instruction {
             (Slot::Offset(OffsetKind::Scalar, _), _) => _ = text.signed_hex(value),
             (Slot::Offset(OffsetKind::Swizzle, _), _) => swizzle::print(bits, self.isa, text),
             (Slot::Hint(traffic, _), _) => {
-                hint::print(traffic, bits, self.modifier(Key::Scope), text)
+                hint::print(traffic, bits, self.modifier(Key::Scope), text);
             }
             (Slot::Bits(_, positions, _), Style::List) => {
-                _ = text.list(bits, positions.len() as u32, 1)
+                _ = text.list(bits, positions.len() as u32, 1);
             }
             (_, Style::Flag) => {}
             (_, Style::Hex) => _ = text.hex(bits.into()),

@@ -151,7 +151,7 @@ impl Probe {
                         class: classes.get(class).cloned(),
                         tied_to: tied_to.parse().ok(),
                         trials: Vec::new(),
-                    })
+                    });
                 }
                 (["trial", label, bits, token @ ..], Some(opcode)) => {
                     let token = match token {

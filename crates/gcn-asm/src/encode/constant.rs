@@ -48,7 +48,9 @@ impl Builder {
             Written::Integer(value) if !fits(value, kind.bits()) => {
                 return Err(ErrorKind::OutOfRange);
             }
-            Written::Integer(value) if matches!(kind, Type::F16x2 | Type::Bf16x2) => {
+            Written::Integer(value)
+                if matches!(kind, Type::F16x2 | Type::Bf16x2 | Type::F16Splat) =>
+            {
                 (value as u64, 15)
             }
             Written::Integer(value) => (value as u64, kind.bits() - 1),

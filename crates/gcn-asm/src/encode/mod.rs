@@ -104,7 +104,12 @@ fn is_optional(slot: &Slot, form: &Form, isa: Isa) -> bool {
             match form.encoding {
                 Encoding::Vopc => form.variant != Variant::Sdwa,
                 _ if form.is(traits::WRITES_VCC) => {
-                    form.variant == Variant::E32 && isa.generation >= Generation::Gfx9
+                    let since = if form.is(traits::READS_VCC) {
+                        Generation::Gfx10
+                    } else {
+                        Generation::Gfx9
+                    };
+                    form.variant == Variant::E32 && isa.generation >= since
                 }
                 _ => form.variant != Variant::Dpp || isa.generation >= Generation::Gfx10,
             }

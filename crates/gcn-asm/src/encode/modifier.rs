@@ -67,7 +67,7 @@ impl Builder {
                 return Err(ErrorKind::MissingModifier("th:TH_ATOMIC_RETURN"));
             }
             (Slot::Modifier(_, field), Presence::Always(value) | Presence::Unless(value)) => {
-                words.set(field, value.into())
+                words.set(field, value.into());
             }
             (Slot::Dpp8Fi(field), _) => words.set(field, 1),
             (Slot::Bits(_, positions, 1..), _) => {

@@ -28,8 +28,9 @@ const fn control(
 const BROADCAST: u32 = 0x150;
 
 const CONTROLS: [Control; 14] = {
-    let (always, old, new): (fn(_) -> _, fn(_) -> _, fn(_) -> _) =
-        (|_| true, |isa: Isa| isa.generation < Gfx10, |isa: Isa| isa.generation >= Gfx10);
+    let always: fn(Isa) -> bool = |_| true;
+    let old: fn(Isa) -> bool = |isa| isa.generation < Gfx10;
+    let new: fn(Isa) -> bool = |isa| isa.generation >= Gfx10;
     [
         control("row_shl", 0x101, 1, 15, always),
         control("row_shr", 0x111, 1, 15, always),

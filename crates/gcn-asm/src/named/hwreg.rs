@@ -1,6 +1,7 @@
 //! Bits of a hardware register: `hwreg(HW_REG_MODE, 4, 2)` or `{id: 1, offset: 4, size: 2}`.
 
 use crate::error::Error;
+use crate::isa::Generation;
 use crate::parse::Cursor;
 use crate::table::Topic;
 use crate::{Isa, Text};
@@ -20,8 +21,11 @@ pub(super) fn print(bits: u32, isa: Isa, text: &mut Text) {
 
 fn id(cursor: &mut Cursor) -> Result<u32, Error> {
     let isa = cursor.isa;
-    // gfx12 put `WAVE_` into many names, and takes the old ones too.
+    // gfx10 numbered one name and gfx12 put `WAVE_` into many. Each takes the old ones too.
     let old = |name: &str| {
+        if name == "HW_REG_HW_ID" && isa.generation == Generation::Gfx10 {
+            return isa.value_of(Topic::Hwreg, "HW_REG_HW_ID1");
+        }
         let renamed = |id: &u32| {
             isa.name_of(Topic::Hwreg, *id).and_then(|it| it.strip_prefix("HW_REG_WAVE_"))
                 == name.strip_prefix("HW_REG_")
@@ -47,12 +51,11 @@ pub(super) fn parse(cursor: &mut Cursor) -> Result<Option<u32>, Error> {
         }
         cursor.expect(b')', "`)`")?;
     } else if cursor.eat(b'{') {
-        let mut has_id = false;
-        while !has_id || !cursor.eat(b'}') {
+        while !cursor.eat(b'}') {
             let field = cursor.one_of("", &["id", "offset", "size"], "field")?;
             cursor.expect(b':', "`:`")?;
             match field {
-                0 => (register, has_id) = (id(cursor)?, true),
+                0 => register = id(cursor)?,
                 1 => offset = cursor.unsigned(31)?,
                 _ => size = cursor.within(1, 32)? as u32,
             }

@@ -37,7 +37,7 @@ pub(crate) fn print(kind: Immediate, field: Field, instruction: &Instruction, te
         Immediate::ExportTarget => export::print_target(value, text),
         Immediate::Attribute => small::print_attribute(attribute(field, value), text),
         Immediate::InterpSlot => {
-            _ = text.str(small::INTERP_SLOTS.get(value as usize).unwrap_or(&""))
+            _ = text.str(small::INTERP_SLOTS.get(value as usize).unwrap_or(&""));
         }
     }
 }

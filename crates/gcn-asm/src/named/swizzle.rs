@@ -24,15 +24,15 @@ pub(crate) fn print(bits: u32, isa: Isa, text: &mut Text) {
     };
     match bits {
         FFT.. if isa.generation >= Gfx9 => call("FFT", &[and]),
-        ROTATE.. if isa.generation >= Gfx9 => call("ROTATE", &[xor & 1, or]),
+        ROTATE..FFT if isa.generation >= Gfx9 => call("ROTATE", &[xor & 1, or]),
         QUAD_PERM..0x8100 => call("QUAD_PERM", &[0, 2, 4, 6].map(|shift| bits >> shift & 3)),
-        QUAD_PERM.. => _ = text.decimal(bits),
+        _ if bits >= QUAD_PERM => _ = text.decimal(bits),
         _ if (and, or) == (31, 0) && xor.is_power_of_two() => call("SWAP", &[xor]),
         _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {
-            call("REVERSE", &[xor + 1])
+            call("REVERSE", &[xor + 1]);
         }
         _ if group > 1 && group.is_power_of_two() && or < group && xor == 0 => {
-            call("BROADCAST", &[group, or])
+            call("BROADCAST", &[group, or]);
         }
         _ => {
             let (from_clear, from_set) = (or ^ xor, (and | or) ^ xor);

@@ -224,7 +224,11 @@ impl<'a> Statement<'a> {
     #[inline]
     fn push(&mut self, argument: Argument) -> Result<(), Error> {
         // Only a typed buffer's format may stand before an operand.
-        if self.modifiers().any(|given| given.key != Key::Format) {
+        let is_unified = self.isa.generation >= Generation::Gfx10;
+        if self
+            .modifiers()
+            .any(|given| given.key != Key::Format || given.word.is_empty() != is_unified)
+        {
             return Err(argument.span.error(ErrorKind::Expected("a modifier")));
         }
         *self

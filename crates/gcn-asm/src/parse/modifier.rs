@@ -10,7 +10,7 @@ use crate::named::{dpp, format, hint, swizzle};
 pub(crate) struct Given<'a> {
     pub(crate) key: Key,
     pub(crate) value: i64,
-    /// The name of a temporal hint, or `swizzle` for a pattern.
+    /// The name of a temporal hint, `swizzle` for a pattern, or the first part of a split format.
     pub(crate) word: &'a str,
     pub(crate) span: Span,
 }
@@ -35,7 +35,10 @@ impl<'a> Cursor<'a, '_> {
             }
             _ if dpp::is_control(word) => (Key::DppCtrl, dpp::parse(word, self)?.into()),
             _ if has_value => match word {
-                "dfmt" | "nfmt" => (Key::Format, format::parse_split(self)?.into()),
+                "dfmt" | "nfmt" => {
+                    inner = word;
+                    (Key::Format, format::parse_split(self)?.into())
+                }
                 "mul" | "div" => (Key::Omod, self.output_modifier(word)?),
                 _ => return Err(self.at_word(ErrorKind::WrongModifier)),
             },

@@ -6930,6 +6930,8 @@ pub(crate) const ROWS: &[Row] = &[
 
 /// Other spellings of mnemonics, in order.
 pub(crate) static ALIASES: &[Alias] = &[
+    Alias(v_accvgpr_read, v_accvgpr_read_b32, GFX908 | GFX90A | GFX942 | GFX950 | GFX9_4_GENERIC),
+    Alias(v_accvgpr_write, v_accvgpr_write_b32, GFX908 | GFX90A | GFX942 | GFX950 | GFX9_4_GENERIC),
     Alias(v_mfma_f32_16x16x16bf16, v_mfma_f32_16x16x16_bf16, GFX942 | GFX950 | GFX9_4_GENERIC),
     Alias(v_mfma_f32_16x16x16bf16_1k, v_mfma_f32_16x16x16_bf16, GFX942 | GFX950 | GFX9_4_GENERIC),
     Alias(v_mfma_f32_16x16x16f16, v_mfma_f32_16x16x16_f16, GFX942 | GFX950 | GFX9_4_GENERIC),

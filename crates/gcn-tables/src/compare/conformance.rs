@@ -68,6 +68,7 @@ fn compare(probe: &Probe, judge: &mut Judge, effort: &Effort) -> Result<()> {
     let opcodes = probe.describe(target)?;
     let samples: Vec<_> = opcodes.iter().map(Opcode::sample).collect();
     judge.lines(&samples)?;
+    judge.lines(&vary::SPELLINGS.lines().collect::<Vec<_>>())?;
 
     let rounds = (0..effort.variations)
         .flat_map(|round| opcodes.iter().map(move |opcode| (opcode, round % 4)));

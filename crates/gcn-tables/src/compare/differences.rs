@@ -14,6 +14,8 @@ const ANOTHER_SPELLING: &str =
     "llvm-mc refuses one spelling of a constant that the operand can hold";
 const DROPS_SEXT: &str = "llvm-mc drops or refuses sext() where only SDWA has it";
 const NO_SUCH_BIT: &str = "llvm-mc takes noclamp or noglc for an encoding that has no such bit";
+pub(super) const OLDER_LLVM: &str =
+    "LLVM 19 differs for gfx940 or gfx941, and LLVM 22 for gfx942 decides";
 const CUTS_A_FLOAT: &str = "llvm-mc cuts a float down to an integer field";
 
 const LAST_TRAP_TRIPLE: &str = "ttmp[12:14]";
@@ -150,7 +152,7 @@ impl Case<'_> {
                     && text.contains("8_sdwa")
                     && self.has("_cvt_")
                     && self.has_any(&["sext(", "mul:", "div:"]));
-        let is_16_bit_integer = self.has_any(&["_i16", "_u16", "_b16"]);
+        let is_16_bit_integer = self.has_any(&["_i16", "_u16", "_b16", "ldexp_f16", "class_f16"]);
         Some(match () {
             () if prints_it => "llvm-mc refuses a valid modifier that LLVM itself prints",
             () if self.has(LAST_TRAP_TRIPLE) => NO_LAST_TRAP_TRIPLE,
@@ -205,6 +207,16 @@ impl Case<'_> {
                     && !self.has("lit(") =>
             {
                 "llvm-mc folds a modifier into a constant where the operand has none"
+            }
+            WrongModifier
+                if self.has("v_pk_fmac_f16")
+                    && culprit.starts_with("op_sel")
+                    && !theirs.text.contains("op_sel") =>
+            {
+                "llvm-mc drops op_sel from v_pk_fmac_f16"
+            }
+            UnknownName("message" | "operation") if !theirs.text.contains(culprit) => {
+                "llvm-mc takes the names of messages that gfx11 dropped"
             }
             WrongModifier if matches!(culprit, "noclamp" | "noglc") => NO_SUCH_BIT,
             WrongModifier | WrongOperand

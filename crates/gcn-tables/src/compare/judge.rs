@@ -108,7 +108,7 @@ impl Judge<'_> {
                 .map(|it| Listed { text: it.to_string(), bytes: it.encode().to_vec() });
             match (read, ours) {
                 (Read::Instruction(theirs), ours) => {
-                    cases.push((theirs.text.clone(), Some(theirs), ours))
+                    cases.push((theirs.text.clone(), Some(theirs), ours));
                 }
                 // With no text from LLVM, its assembler judges ours.
                 (Read::Unknown, Some(ours)) => cases.push((ours.text.clone(), None, Some(ours))),
@@ -117,10 +117,10 @@ impl Judge<'_> {
                 (Read::Invalid, Some(ours))
                     if let Some(known) = differences::in_decoding(&ours) =>
                 {
-                    self.verdict.know(known, ours.text)
+                    self.verdict.know(known, ours.text);
                 }
                 (Read::Invalid, Some(ours)) => {
-                    self.fail("only we decode", &ours.text, &hex(&ours.bytes))
+                    self.fail("only we decode", &ours.text, &hex(&ours.bytes));
                 }
             }
         }
@@ -134,7 +134,7 @@ impl Judge<'_> {
         for ((line, theirs, ours), answer) in cases.into_iter().zip(answers) {
             match (theirs, ours, &answer) {
                 (Some(theirs), Some(ours), _) if theirs == ours => {
-                    self.verdict.agree("words print the same")
+                    self.verdict.agree("words print the same");
                 }
                 (Some(theirs), ours, _) => disputed.push((theirs, ours, answer.clone())),
                 (None, Some(ours), Ok(listed))
@@ -163,7 +163,7 @@ impl Judge<'_> {
         {
             match differences::in_printing(theirs, ours.as_ref(), answer, &of_ours) {
                 Some(known) => {
-                    self.verdict.know(known, format!("{}: {}", self.target, theirs.text))
+                    self.verdict.know(known, format!("{}: {}", self.target, theirs.text));
                 }
                 None => {
                     let detail = format!(
@@ -185,11 +185,21 @@ impl Judge<'_> {
         for (line, theirs) in lines.iter().map(AsRef::as_ref).zip(&answers) {
             match (self.isa.parse(line), theirs) {
                 (Ok(ours), Ok(theirs)) if *ours.encode() == theirs.bytes => {
-                    self.verdict.agree("lines assemble to the same bytes")
+                    self.verdict.agree("lines assemble to the same bytes");
                 }
                 (Err(_), Err(_)) => self.verdict.agree("lines are refused by both"),
                 (ours, theirs) => disputed.push((line, ours, theirs)),
             }
+        }
+        if self.target.is_retired() {
+            // We follow LLVM 22 where it has changed, so it settles these as lines of gfx942.
+            let lines: Vec<_> = disputed.iter().map(|case| case.0).collect();
+            lines
+                .iter()
+                .for_each(|line| self.verdict.know(differences::OLDER_LLVM, (*line).to_owned()));
+            Judge { target: self.target.in_llvm_22(), isa: self.isa, verdict: self.verdict }
+                .lines(&lines)?;
+            return Ok(answers);
         }
         // A second opinion on each: with plain 16-bit registers, and on our own spelling.
         let plain = Target { true16: false, ..self.target };

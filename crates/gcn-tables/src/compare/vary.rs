@@ -45,6 +45,9 @@ const MODIFIERS: &str = "clamp noclamp mul:1 mul:2 div:2 mul:3 high gds glc slc 
     th:TH_ATOMIC_RETURN th:TH_ATOMIC_CASCADE_RT th:TH_DEFAULT scope:SCOPE_CU scope:SCOPE_SYS scale_offset format:22 \
     format:[BUF_FMT_32_FLOAT] format:[BUF_NUM_FORMAT_SINT,BUF_DATA_FORMAT_16] wait_exp:2 matrix_a_reuse matrix_a_fmt:MATRIX_FMT_FP4";
 
+/// Spellings that LLVM takes and never prints, and their near misses, one to a line.
+pub(super) const SPELLINGS: &str = include_str!("spellings.s");
+
 pub(super) fn random_word(rng: &mut Rng) -> Word {
     std::array::from_fn(|_| rng.u8(..))
 }
@@ -144,7 +147,7 @@ impl Editor {
             0 => {}
             1 if !tokens.is_empty() => _ = tokens.remove(rng.usize(..tokens.len())),
             2..=6 if operands > 0 => {
-                tokens[rng.usize(..operands)] = self.operands[rng.usize(..self.operands.len())]
+                tokens[rng.usize(..operands)] = self.operands[rng.usize(..self.operands.len())];
             }
             _ => {
                 let new = self.modifiers[rng.usize(..self.modifiers.len())];

@@ -108,6 +108,7 @@ pub(super) fn run() -> Result<()> {
         let edited: Vec<_> = (0..40 * EDITS)
             .map(|_| editor.edit(&valid[rng.usize(..valid.len())].text, &mut rng))
             .collect();
+        let edited: Vec<_> = vary::SPELLINGS.lines().map(str::to_owned).chain(edited).collect();
         let isa = target.isa()?;
         let (mut kept, mut reasons) = (0, BTreeMap::<_, usize>::new());
         // Lines on which we differ on purpose are left to `conformance`, which knows why.

@@ -166,7 +166,7 @@ impl Subject<'_> {
             // The sign of an offset into a buffer must be clear.
             Encoding::Vbuffer => slots.bits &= !run(95, 1),
             Encoding::Smem if self.major >= 12 && self.mnemonic.contains("buffer") => {
-                slots.bits &= !run(55, 1)
+                slots.bits &= !run(55, 1);
             }
             Encoding::Exp => {
                 slots

@@ -66,7 +66,7 @@ fn rows(probe: &Probe, target: Target) -> Result<(BTreeSet<Row>, Vec<String>)> {
             }
             // The disassembler of gfx10 also reads some encodings of gfx9.
             Ok(_) => family(target.processor) < 2 || !opcode.name.ends_with("_vi"),
-            Err(reason) => !is_missing(reason) && !(image && family(target.processor) == 0),
+            Err(reason) => !(is_missing(reason) || (image && family(target.processor) == 0)),
         };
         // An image's other widths and its scattered addresses fold into the same row.
         let folded = image && (opcode.name.contains("_nsa") || opcode.name.contains("NORTN"));

@@ -60,12 +60,13 @@ pub(super) fn candidates() -> Result<BTreeSet<String>> {
     let likely = |word: &&str| word.len() < 48 && prefixes.iter().any(|it| word.starts_with(it));
     let mut names: BTreeSet<_> =
         words.filter(likely).map(|word| strip_suffix(word).to_owned()).collect();
-    // The older spellings of matrix operations are not there as whole strings.
+    // The older spellings of matrix operations and their moves are not there as whole strings.
     let matrix: Vec<_> = names.iter().filter(|name| name.contains("mfma")).cloned().collect();
     for name in matrix {
         names.insert(name.replace("_1k", ""));
         names.extend(name.rsplit_once('_').map(|(shape, kind)| format!("{shape}{kind}")));
     }
+    names.extend(["v_accvgpr_read", "v_accvgpr_write"].map(str::to_owned));
     Ok(names)
 }
 

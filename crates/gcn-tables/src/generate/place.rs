@@ -123,9 +123,10 @@ impl Subject<'_> {
         if lane_mask {
             // Whatever the class says, the assembler takes any scalar register here.
             accepts = vec![if class.bits == 64 { "SCALAR64" } else { "SCALAR32" }, "HARDWARE"];
-        } else if constants.is_some() && class.bits == 64 && accepts.contains(&"APERTURE") {
+        } else if constants.is_some() && class.bits == 64 && class.has("SGPR0") {
             // `src_scc` and its kin are in no class of pairs, yet serve as 64-bit sources.
-            accepts.insert(accepts.iter().position(|&it| it == "APERTURE").unwrap_or(0), "STATUS");
+            accepts.retain(|kind| !["APERTURE", "SCRATCH_BASE"].contains(kind));
+            accepts.push("HARDWARE");
         }
         // Only a source takes the 64-bit apertures in place of a single register.
         if constants.is_none() && class.bits == 32 {
