@@ -92,9 +92,10 @@ impl Address {
         extra + gradients + if a16 { values.div_ceil(2) } else { values }
     }
 
-    /// How many dwords the address can have for any `dim`.
-    pub(crate) fn most_dwords(&self) -> u8 {
-        tuple_dwords(self.dwords(THREE_DIMENSIONS, false))
+    /// How many dwords the address can have for any `dim`. Without a sampler that is always four.
+    pub(crate) fn most_dwords(&self, instruction: &Instruction) -> u8 {
+        let has_sampler = instruction.form().operands.len() == 4;
+        if has_sampler { tuple_dwords(self.dwords(THREE_DIMENSIONS, false)) } else { 4 }
     }
 
     /// The width of each register in the address, and then zeros.
@@ -114,12 +115,13 @@ impl Address {
                 };
                 let count = dwords.min(room);
                 // On gfx10 only a lone address can be a tuple, and no word may be left unused.
-                let samples = instruction.form().operands.len() == 4;
-                let most = if samples { room.min(self.most_dwords()) } else { room };
-                let too_long = generation == Gfx10 && room > 1 && dwords > most;
+                let most = self.most_dwords(instruction);
+                let too_long = match generation {
+                    Gfx10 => room > 1 && dwords > room.min(most),
+                    _ => room == 5 && generation >= Gfx12 && dwords > most,
+                };
                 // From gfx12 the last address must be zero in an operation that never needs it.
-                let unneeded =
-                    generation >= Gfx12 && count < room && (!samples || self.most_dwords() < room);
+                let unneeded = generation >= Gfx12 && count < room && most < room;
                 let stray = unneeded
                     && instruction.words.get(piece_field(instruction, usize::from(room) - 1)) != 0;
                 if too_long || stray || (generation < Gfx12 && room >= count + 4) {

@@ -61,12 +61,10 @@ fn instances(
     let pick = |(tries, opcode): (&[Option<Listed>], &Opcode)| {
         let mut tries =
             tries.iter().flatten().filter(|listed| name(&listed.text) == name(&opcode.tokens[0]));
-        // LLVM takes some clashes of banks that we refuse.
-        tries
-            .find(|listed| {
-                !listed.text.contains("v_dual_dot2acc") || isa.parse(&listed.text).is_ok()
-            })
-            .cloned()
+        // LLVM takes some forms of these that we refuse on purpose.
+        let is_disputed =
+            |text: &str| ["v_dual_dot2acc", "cmpswap", "f8f6f4"].iter().any(|it| text.contains(it));
+        tries.find(|listed| !is_disputed(&listed.text) || isa.parse(&listed.text).is_ok()).cloned()
     };
     Ok(stable.chunks(TRIES).zip(opcodes).filter_map(pick).collect())
 }
