@@ -67,7 +67,10 @@ fn what_llvm_refuses_is_refused() {
 fn an_instruction_that_is_cut_short_does_not_decode() {
     for (isa, words, text) in records(OPCODES) {
         let code = bytes(words);
-        assert_eq!(isa.decode(&code[..code.len() - 1]), None, "{isa:?}: {text}");
+        // The first half of a scaled matrix operation is an instruction of its own.
+        let decoded =
+            isa.decode(&code[..code.len() - 1]).filter(|it| !it.mnemonic().contains("ld_scale"));
+        assert_eq!(decoded, None, "{isa:?}: {text}");
     }
 }
 

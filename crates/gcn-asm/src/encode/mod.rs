@@ -111,7 +111,7 @@ fn is_optional(slot: &Slot, form: &Form, isa: Isa) -> bool {
                     };
                     form.variant == Variant::E32 && isa.generation >= since
                 }
-                _ => form.variant != Variant::Dpp || isa.generation >= Generation::Gfx10,
+                _ => !form.variant.is_extended() || isa.generation >= Generation::Gfx10,
             }
         }
         _ => false,

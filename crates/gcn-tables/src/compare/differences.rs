@@ -152,7 +152,8 @@ impl Case<'_> {
                     && text.contains("8_sdwa")
                     && self.has("_cvt_")
                     && self.has_any(&["sext(", "mul:", "div:"]));
-        let is_16_bit_integer = self.has_any(&["_i16", "_u16", "_b16", "ldexp_f16", "class_f16"]);
+        let is_16_bit_integer =
+            self.has_any(&["_i16", "_u16", "_b16", "ldexp_f16", "class_f16", "v_align"]);
         Some(match () {
             () if prints_it => "llvm-mc refuses a valid modifier that LLVM itself prints",
             () if self.has(LAST_TRAP_TRIPLE) => NO_LAST_TRAP_TRIPLE,

@@ -50,7 +50,12 @@ fn instances(
         answers.iter().map(|answer| answer.as_ref().map_or([0; 20], padded)).collect();
     let stable = |(answer, read): (_, Read)| match (answer, read) {
         (Ok(assembled), Read::Instruction(read)) if assembled == read => Some(read),
-        (Ok(assembled), Read::Unknown) if !target.has_disassembler() => Some(assembled),
+        // An image's address may be written longer than any disassembler could know.
+        (Ok(assembled), Read::Unknown) if !target.has_disassembler() => {
+            let prints =
+                || isa.decode(&assembled.bytes).is_some_and(|it| it.to_string() == assembled.text);
+            (!assembled.text.starts_with("image_") || prints()).then_some(assembled)
+        }
         _ => None,
     };
     let stable: Vec<_> =
@@ -64,7 +69,12 @@ fn instances(
         // LLVM takes some forms of these that we refuse on purpose.
         let is_disputed =
             |text: &str| ["v_dual_dot2acc", "cmpswap", "f8f6f4"].iter().any(|it| text.contains(it));
-        tries.find(|listed| !is_disputed(&listed.text) || isa.parse(&listed.text).is_ok()).cloned()
+        tries
+            .find(|listed| {
+                !is_disputed(&listed.text)
+                    || isa.parse(&listed.text).is_ok_and(|it| *it.encode() == listed.bytes)
+            })
+            .cloned()
     };
     Ok(stable.chunks(TRIES).zip(opcodes).filter_map(pick).collect())
 }

@@ -105,8 +105,8 @@ pub(super) fn rows(opcode: &Opcode, target: Target) -> Result<Vec<Row>> {
         let subject = Subject { mnemonic, ..subject };
         let modifiers = slots.modifiers.iter().filter(|((at, ..), _)| !dual || tokens.contains(at));
         let mut modifiers: Vec<_> = modifiers.map(|(_, slot)| slot.clone()).collect();
-        if encoding == Encoding::Vinterp {
-            modifiers.sort_by_key(|slot| !slot.contains("Clamp"));
+        if mnemonic.starts_with("v_interp") {
+            modifiers.sort_by_key(|slot| (!slot.contains("High"), !slot.contains("Clamp")));
         }
         let operands: Vec<_> = slots.operands.range(tokens).map(|(_, slot)| slot.clone()).collect();
         let form = Form {
