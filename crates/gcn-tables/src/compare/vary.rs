@@ -45,6 +45,9 @@ const MODIFIERS: &str = "clamp noclamp mul:1 mul:2 div:2 mul:3 high gds glc slc 
     th:TH_ATOMIC_RETURN th:TH_ATOMIC_CASCADE_RT th:TH_DEFAULT scope:SCOPE_CU scope:SCOPE_SYS scale_offset format:22 \
     format:[BUF_FMT_32_FLOAT] format:[BUF_NUM_FORMAT_SINT,BUF_DATA_FORMAT_16] wait_exp:2 matrix_a_reuse matrix_a_fmt:MATRIX_FMT_FP4";
 
+/// Spellings that LLVM takes and never prints, and their near misses, one to a line.
+pub(super) const SPELLINGS: &str = include_str!("spellings.s");
+
 pub(super) fn random_word(rng: &mut Rng) -> Word {
     std::array::from_fn(|_| rng.u8(..))
 }
@@ -138,18 +141,13 @@ impl Editor {
     pub(super) fn edit(&self, line: &str, rng: &mut Rng) -> String {
         let mut tokens = tokens(line);
         let mnemonic = tokens.remove(0);
-        let is_modifier = |token: &str| {
-            let name = token.split(':').next();
-            (token != "scc" || !matches!(&mnemonic[..2], "s_" | "v_"))
-                && self.modifiers.iter().any(|it| it.split(':').next() == name)
-                || name.is_some_and(|name| name != token && !name.is_empty() && !name.contains('['))
-        };
+        let is_modifier = |token: &str| self.is_modifier(mnemonic, token);
         let operands = tokens.iter().take_while(|token| !is_modifier(token)).count();
         match rng.u8(..10) {
             0 => {}
             1 if !tokens.is_empty() => _ = tokens.remove(rng.usize(..tokens.len())),
             2..=6 if operands > 0 => {
-                tokens[rng.usize(..operands)] = self.operands[rng.usize(..self.operands.len())]
+                tokens[rng.usize(..operands)] = self.operands[rng.usize(..self.operands.len())];
             }
             _ => {
                 let new = self.modifiers[rng.usize(..self.modifiers.len())];
@@ -162,18 +160,50 @@ impl Editor {
                 }
             }
         }
-        let mut line =
-            if rng.bool() { mnemonic } else { crate::generate::strip_suffix(mnemonic) }.to_owned();
-        // The commas keep `v1 -1` from being one expression.
-        let mut previous = "::";
-        for token in tokens {
-            let first =
+        self.join(
+            if rng.bool() { mnemonic } else { crate::generate::strip_suffix(mnemonic) },
+            &tokens,
+        )
+    }
+
+    /// The line with each of its operands replaced by each other operand in turn.
+    pub(super) fn sweep(&self, line: &str) -> Vec<String> {
+        let mut tokens = tokens(line);
+        let mnemonic = crate::generate::strip_suffix(tokens.remove(0));
+        let count = tokens
+            .iter()
+            .take_while(|token| !self.is_modifier(mnemonic, token) && **token != "::")
+            .count();
+        let replace = |at: usize, operand| {
+            self.join(mnemonic, &[&tokens[..at], &[operand], &tokens[at + 1..]].concat())
+        };
+        (0..count)
+            .flat_map(|at| self.operands.iter().map(move |&operand| replace(at, operand)))
+            .collect()
+    }
+
+    fn is_modifier(&self, mnemonic: &str, token: &str) -> bool {
+        match token.split_once(':') {
+            Some((name, _)) => !name.is_empty() && !name.contains('['),
+            None if token == "scc" => !matches!(&mnemonic[..2], "s_" | "v_"),
+            None => self.modifiers.contains(&token),
+        }
+    }
+
+    /// The commas keep `v1 -1` from being one expression.
+    fn join(&self, mnemonic: &str, tokens: &[&str]) -> String {
+        let (mut line, mut previous) = (mnemonic.to_owned(), "::");
+        for &token in tokens {
+            let is_first =
                 previous == "::" || previous.starts_with("v_dual") || previous.starts_with("mrt");
-            let bare = first
-                || token == "::"
-                || is_modifier(token)
-                || token.ends_with(')') && previous.ends_with(')') && mnemonic.starts_with("s_");
-            line += if bare || token == "|" || previous == "|" { " " } else { ", " };
+            let is_counter =
+                token.ends_with(')') && previous.ends_with(')') && mnemonic.starts_with("s_");
+            let is_joint = token == "::" || token == "|" || previous == "|";
+            line += if is_first || is_counter || is_joint || self.is_modifier(mnemonic, token) {
+                " "
+            } else {
+                ", "
+            };
             line += token;
             previous = token;
         }

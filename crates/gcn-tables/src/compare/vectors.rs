@@ -50,7 +50,12 @@ fn instances(
         answers.iter().map(|answer| answer.as_ref().map_or([0; 20], padded)).collect();
     let stable = |(answer, read): (_, Read)| match (answer, read) {
         (Ok(assembled), Read::Instruction(read)) if assembled == read => Some(read),
-        (Ok(assembled), Read::Unknown) if !target.has_disassembler() => Some(assembled),
+        // An image's address may be written longer than any disassembler could know.
+        (Ok(assembled), Read::Unknown) if !target.has_disassembler() => {
+            let prints =
+                || isa.decode(&assembled.bytes).is_some_and(|it| it.to_string() == assembled.text);
+            (!assembled.text.starts_with("image_") || prints()).then_some(assembled)
+        }
         _ => None,
     };
     let stable: Vec<_> =
@@ -61,10 +66,13 @@ fn instances(
     let pick = |(tries, opcode): (&[Option<Listed>], &Opcode)| {
         let mut tries =
             tries.iter().flatten().filter(|listed| name(&listed.text) == name(&opcode.tokens[0]));
-        // LLVM takes some clashes of banks that we refuse.
+        // LLVM takes some forms of these that we refuse on purpose.
+        let is_disputed =
+            |text: &str| ["v_dual_dot2acc", "cmpswap", "f8f6f4"].iter().any(|it| text.contains(it));
         tries
             .find(|listed| {
-                !listed.text.contains("v_dual_dot2acc") || isa.parse(&listed.text).is_ok()
+                !is_disputed(&listed.text)
+                    || isa.parse(&listed.text).is_ok_and(|it| *it.encode() == listed.bytes)
             })
             .cloned()
     };
@@ -108,6 +116,7 @@ pub(super) fn run() -> Result<()> {
         let edited: Vec<_> = (0..40 * EDITS)
             .map(|_| editor.edit(&valid[rng.usize(..valid.len())].text, &mut rng))
             .collect();
+        let edited: Vec<_> = vary::SPELLINGS.lines().map(str::to_owned).chain(edited).collect();
         let isa = target.isa()?;
         let (mut kept, mut reasons) = (0, BTreeMap::<_, usize>::new());
         // Lines on which we differ on purpose are left to `conformance`, which knows why.
