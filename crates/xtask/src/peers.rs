@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::oracle::{self, amd};
 use crate::product::{Image, Product};
+use crate::programs;
 use crate::tool::{self, command};
 
 /// Does a job once, in an empty folder.
@@ -55,6 +56,16 @@ fn jobs<'a>(
     path: &'a Path,
     scratch: &Path,
 ) -> Result<Vec<(&'static [&'static str], Peers<'a>)>> {
+    if path.extension().is_some_and(|it| it == "s") {
+        let target = programs::own_target(path)?.context("the source needs an .amdgcn_target")?;
+        let peer = move |folder: &Path| {
+            quietly(programs::llvm_mc(path, &target).args(["-o", "out"]).current_dir(folder))
+        };
+        return Ok(vec![(
+            &["asm", "--emit", "object", "-o", "out"],
+            vec![("`llvm-mc`", Box::new(peer))],
+        )]);
+    }
     let out = scratch.join("images");
     let images: Vec<Image> = product.records(&["extract", "-o", &out.to_string_lossy()], path)?;
     let bytes = tool::map(path)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use object::read::elf::{ElfFile64, FileHeader, Rela, SectionHeader, Sym};
@@ -62,10 +63,26 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn own_target(file: &Path) -> Result<Option<String>> {
+pub(crate) fn own_target(file: &Path) -> Result<Option<String>> {
     let text = String::from_utf8_lossy(&std::fs::read(file)?).into_owned();
     let line = text.lines().find(|line| line.trim_start().starts_with(".amdgcn_target"));
     Ok(line.and_then(|line| Some(line.split_once("--")?.1.split_once('"')?.0.to_owned())))
+}
+
+pub(crate) fn llvm_mc(file: &Path, target: &str) -> Command {
+    let mut parts = target.split(':');
+    let processor = parts.next().unwrap_or(target);
+    let features: Vec<_> = parts
+        .map(|it| it.split_at(it.len() - 1))
+        .map(|(name, sign)| format!("{sign}{name}"))
+        .collect();
+    let program = if ["gfx940", "gfx941"].contains(&processor) { "llvm-mc-19" } else { "llvm-mc" };
+    let mut command =
+        tool::command(program, &["-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", processor]);
+    // The default of LLVM 19 is version 5.
+    command.args(["--amdhsa-code-object-version=6", "-I"]).arg(file.parent().unwrap_or(file));
+    command.arg(format!("-mattr={}", features.join(","))).arg(file);
+    command
 }
 
 fn compare(product: &Product, file: &Path, target: &str, options: &[String]) -> Result<Outcome> {
@@ -80,23 +97,8 @@ fn compare(product: &Product, file: &Path, target: &str, options: &[String]) -> 
         )
     };
 
-    let mut parts = target.split(':');
-    let processor = parts.next().unwrap_or(target);
-    let features: Vec<_> = parts
-        .map(|it| it.split_at(it.len() - 1))
-        .map(|(name, sign)| format!("{sign}{name}"))
-        .collect();
-    let program = if ["gfx940", "gfx941"].contains(&processor) { "llvm-mc-19" } else { "llvm-mc" };
-    let mut assemble = tool::command(
-        program,
-        &["-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", processor, &folder],
-    );
-    assemble
-        .arg(format!("-mattr={}", features.join(",")))
-        .args(options)
-        .arg(file)
-        .arg("-o")
-        .arg(&their_object);
+    let mut assemble = llvm_mc(file, target);
+    assemble.args(options).arg("-o").arg(&their_object);
     match (ours("object"), tool::bytes(&mut assemble)) {
         (Err(_), Err(_)) => return Ok(Outcome::Refused),
         (Err(error), _) | (_, Err(error)) => bail!("{:.900}", error.to_string()),

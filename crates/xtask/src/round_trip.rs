@@ -44,13 +44,10 @@ pub(crate) struct Options {
     /// Assemble with llvm-mc and ld.lld, and not with `gpubin asm`
     #[arg(long)]
     llvm: bool,
-    /// Run this gpubin, and build none
-    #[arg(long)]
-    gpubin: Option<PathBuf>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let product = options.gpubin.clone().map_or_else(Product::build, |it| Ok(Product(it)))?;
+    let product = Product::build()?;
     let mut failed = 0;
     for path in &options.paths {
         let scratch = tempfile::tempdir()?;

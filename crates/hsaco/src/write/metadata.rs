@@ -149,15 +149,7 @@ fn integer(text: &str) -> Option<Value<'static>> {
 }
 
 fn scalar<'a>(text: Cow<'a, str>, tag: Option<&str>) -> Option<Value<'a>> {
-    let truth = || match &*text {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            Some(Value::Bool(true))
-        }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Some(Value::Bool(false))
-        }
-        _ => None,
-    };
+    let truth = || text.parse().ok().map(Value::Bool);
     let float = || text.parse().ok().map(Value::Float);
     match tag {
         None => Some(integer(&text).or_else(truth).or_else(float).unwrap_or(Value::Text(text))),
