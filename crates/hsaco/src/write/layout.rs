@@ -166,9 +166,9 @@ impl Layout {
             let alignment = region.iter().map(|it| it.0.header.alignment).fold(PAGE, u64::max);
             let mut load = segment(SegmentType::LOAD, flags, &nothing, alignment);
             if kind != Region::Constant {
-                load.offset =
-                    layout.builder.offset().next_multiple_of(region[0].0.header.alignment);
-                load.address = end.next_multiple_of(alignment) + load.offset % alignment;
+                let (offset, first) = (layout.builder.offset(), region[0].0.header.alignment);
+                load.offset = offset.next_multiple_of(first);
+                load.address = (end.next_multiple_of(alignment) + offset % alignment).next_multiple_of(first);
                 (load.physical_address, end) = (load.address, load.address);
             }
             for (output, reserved) in region {
