@@ -2102,7 +2102,7 @@ pub(crate) const ROWS: &[Row] = &[
     Row(0x357, v_med3_f16, Vop3_100, ALL),
     Row(0x358, v_med3_i16, Vop3_108, ALL),
     Row(0x359, v_med3_u16, Vop3_108, ALL),
-    Row(0x35a, v_interp_p2_f16, Vop3_150, ALL),
+    Row(0x35a, v_interp_p2_f16, Vop3_149, ALL),
     Row(0x35e, v_mad_i16, Vop3_108, ALL),
     Row(0x35f, v_div_fixup_f16, Vop3_100, ALL),
     Row(0x360, v_readlane_b32, Vop3_4, ALL),

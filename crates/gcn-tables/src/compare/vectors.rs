@@ -10,7 +10,7 @@ use super::conformance::representatives;
 use super::hex;
 use super::judge::{Read, disassemble};
 use super::vary::{self, Editor};
-use crate::llvm::{Listed, Target};
+use crate::llvm::{Assembled, Listed, Target};
 use crate::probe::{Opcode, Probe};
 
 const HEADER: &str = "# Recorded from LLVM 22 by `cargo xtask gcn vectors`. Do not edit.\n";
@@ -48,7 +48,7 @@ fn instances(
         |listed: &Listed| std::array::from_fn(|at| listed.bytes.get(at).copied().unwrap_or(0));
     let words: Vec<_> =
         answers.iter().map(|answer| answer.as_ref().map_or([0; 20], padded)).collect();
-    let stable = |(answer, read): (_, Read)| match (answer, read) {
+    let stable = |(answer, read): (Assembled, Read)| match (answer, read) {
         (Ok(assembled), Read::Instruction(read)) if assembled == read => Some(read),
         // An image's address may be written longer than any disassembler could know.
         (Ok(assembled), Read::Unknown) if !target.has_disassembler() => {
