@@ -64,6 +64,9 @@ pub(super) fn in_printing(
         Some(_) if has("image_") && of_theirs.is_err() => {
             "LLVM prints an image with widths that its modifiers contradict"
         }
+        Some(_) if has("f8f6f4") && of_theirs.is_err() => {
+            "LLVM narrows neither matrix when one has an unknown format"
+        }
         Some(_) if has("_dpp") && of_ours.is_ok() && of_ours != of_theirs => {
             "LLVM misprints a DPP instruction"
         }
