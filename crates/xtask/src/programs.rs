@@ -142,7 +142,8 @@ fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
         let (name, raw) = (symbol.name()?, symbol.elf_symbol());
         if symbol.is_local()
             && (name.starts_with(".amdgcn.") || name.starts_with(".L") || name == "_DYNAMIC")
-            || name.is_empty() || symbol.is_undefined()
+            || name.is_empty()
+            || symbol.is_undefined()
             || symbol.kind() == object::SymbolKind::File
         {
             continue;

@@ -168,7 +168,8 @@ impl Layout {
             if kind != Region::Constant {
                 let (offset, first) = (layout.builder.offset(), region[0].0.header.alignment);
                 load.offset = offset.next_multiple_of(first);
-                load.address = (end.next_multiple_of(alignment) + offset % alignment).next_multiple_of(first);
+                load.address =
+                    (end.next_multiple_of(alignment) + offset % alignment).next_multiple_of(first);
                 (load.physical_address, end) = (load.address, load.address);
             }
             for (output, reserved) in region {
