@@ -232,3 +232,13 @@ fn an_evaluator_gives_symbols_their_values() {
     let error = parse("v_mov_b32 v[later], 0").unwrap_err();
     assert_eq!((error.kind(), error.span()), (ErrorKind::Unresolved, 12..17));
 }
+
+#[test]
+fn spellings_that_no_disassembly_shows_give_the_words_of_llvm_mc() {
+    for (name, text, words) in [
+        ("gfx900", "image_sample v1, v[4:7], s[28:35], s[4:7]", [0xf080_0000, 0x0027_0104]),
+        ("gfx700", "v_nop_e64", [0xd300_0000, 0]),
+    ] {
+        assert_eq!(isa(name).parse(text).unwrap().words(), words);
+    }
+}

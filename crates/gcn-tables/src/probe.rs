@@ -71,6 +71,10 @@ impl Opcode {
     /// The opcode's text as the assembler takes it.
     pub(crate) fn sample(&self) -> String {
         let mut line = self.tokens.join(" ");
+        // LLVM prints the long `v_nop` and its kin as it prints the short ones.
+        if self.tokens.len() == 1 && self.name.contains("_e64") && !line.ends_with("_e64") {
+            line += "_e64";
+        }
         // Only a large offset makes gfx7 take the long form of a scalar load.
         if self.name.ends_with("_IMM_ci") {
             line += "1000";

@@ -230,8 +230,11 @@ impl Builder {
         if let ([only], 0) = (registers, widths[1]) {
             // A tuple may be longer than needed: before gfx10 no `dim` says how long it is, and
             // tuples of 5 to 7 came late to LLVM.
-            let most =
-                if generation < Gfx10 { address.most_dwords(&self.instruction) } else { widths[0] };
+            let most = if generation < Gfx10 {
+                address.most_dwords(&self.instruction).max(4)
+            } else {
+                widths[0]
+            };
             let padded = only.count == 8 && (5..8).contains(&most);
             if padded || (widths[0]..=most).contains(&only.count) {
                 widths[0] = only.count;
