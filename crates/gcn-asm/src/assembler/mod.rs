@@ -27,7 +27,7 @@ mod symbols;
 pub use diagnostic::{Diagnostic, Location, Severity};
 
 /// The most bytes that macros, repetitions and included files may add to a source.
-const MAX_EXPANSION: usize = 1 << 30;
+const MAX_EXPANSION: usize = 256 << 20;
 /// The most bytes that all sections may have together.
 const MAX_OUTPUT: usize = 1 << 30;
 
