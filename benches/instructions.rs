@@ -6,7 +6,7 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use gpubin::gcn_asm::{Isa, Listing, Text};
+use gpubin::gcn_asm::{Assembler, Isa, Listing, Text};
 use gpubin::hsaco::CodeObject;
 
 fn instructions(criterion: &mut Criterion) {
@@ -43,5 +43,33 @@ fn instructions(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, instructions);
+const SHADER: &str = "
+    .text
+    .macro pause
+        s_waitcnt vmcnt(0) & lgkmcnt(0)
+    .endm
+        v_mov_b32 v0, s0
+        v_mov_b32 v1, s1
+        v_mov_b32 v2, s2
+        v_mov_b32 v3, s3
+    poll:
+    .if (.amdgcn.gfx_generation_number >= 10)
+        flat_load_dword v4, v[0:1] glc dlc
+    .else
+        flat_load_dword v4, v[0:1] sc0 sc1
+    .endif
+        pause
+        v_cmp_eq_u32 vcc, 0x5678, v4
+        s_cbranch_vccz poll
+        flat_store_dword v[2:3], v4
+        pause
+        s_endpgm";
+
+fn shader(criterion: &mut Criterion) {
+    criterion.bench_function("assemble a shader of 20 lines", |bencher| {
+        bencher.iter(|| Assembler::new("gfx942").unwrap().assemble(black_box(SHADER)).unwrap());
+    });
+}
+
+criterion_group!(benches, instructions, shader);
 criterion_main!(benches);

@@ -220,7 +220,7 @@ pub(crate) struct Asm {
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     pub(crate) output: PathBuf,
-    /// The target or product: gfx942, gfx90a:xnack-, mi300x [default: that of .amdgcn_target]
+    /// The target or product: gfx942, gfx90a:xnack-, mi300x [default: that of `.amdgcn_target`]
     #[arg(short, long, value_name = "T")]
     pub(crate) target: Option<Target>,
     /// What to write

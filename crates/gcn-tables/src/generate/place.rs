@@ -86,6 +86,7 @@ impl Subject<'_> {
             && !vector
             && constants.is_none()
             && (origin == 50 || (origin == 0 && self.mnemonic.starts_with("v_cmp")));
+        let lane_mask = lane_mask || (self.encoding == Encoding::Vopd3 && !vector);
         let mut select = changed("AGPR0").first().copied();
         let (mut coding, mut low, mut width) = ("scalar", origin, 7);
         if operand.kind == SDWA_COMPARE_RESULT {
