@@ -90,6 +90,18 @@ fn objects_are_those_of_llvm_mc_and_ld_lld() {
 }
 
 #[test]
+fn preloaded_arguments_count_as_sgprs() {
+    let text = "k: .amdhsa_kernel k
+        .amdhsa_next_free_vgpr 4
+        .amdhsa_next_free_sgpr 0
+        .amdhsa_accum_offset 4
+        .amdhsa_user_sgpr_kernarg_preload_length 3
+        .end_amdhsa_kernel";
+    let descriptor = Assembler::new("gfx942").unwrap().assemble(text).unwrap();
+    assert_eq!(descriptor[48..56], [0x40, 0x00, 0xac, 0x00, 0x86, 0x00, 0x00, 0x00]);
+}
+
+#[test]
 fn an_assembler_is_made_from_a_name_or_a_version_and_no_call_changes_it() {
     fn is_shared(_: &(impl Send + Sync)) {}
     for assembler in [

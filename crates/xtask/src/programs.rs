@@ -37,8 +37,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let product = Product::build()?;
     let mut cases = Vec::new();
     for path in &args.paths {
-        for file in
-            tool::files(path)?.into_iter().filter(|it| it.extension().is_some_and(|it| it == "s"))
+        for file in tool::files(&path.canonicalize()?)?
+            .into_iter()
+            .filter(|it| it.extension().is_some_and(|it| it == "s"))
         {
             let targets = own_target(&file)?.map_or(args.targets.clone(), |own| vec![own]);
             cases.extend(targets.into_iter().map(|target| (file.clone(), target)));

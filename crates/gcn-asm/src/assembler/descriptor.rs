@@ -273,8 +273,8 @@ impl Fields {
             self.put(key.1, self.value(key.0));
         }
         self.vector_registers(processor)?;
-        self.scalar_registers(processor)?;
-        self.user_registers(processor)
+        let least = self.user_registers(processor)?;
+        self.scalar_registers(processor, least)
     }
 
     fn vector_registers(&mut self, processor: Processor) -> Result {
@@ -303,8 +303,8 @@ impl Fields {
         self.require("shared_vgpr_count", 2 * shared + blocks < 64, "leaves too few registers")
     }
 
-    fn scalar_registers(&mut self, processor: Processor) -> Result {
-        let named = self.required("next_free_sgpr")?;
+    fn scalar_registers(&mut self, processor: Processor, least: i64) -> Result {
+        let named = self.required("next_free_sgpr")?.max(least);
         let xnack = processor.has_xnack() && self.target.xnack != Some(false);
         let agrees = self.given("reserve_xnack_mask").is_none_or(|it| it == i64::from(xnack));
         self.require(
@@ -333,7 +333,8 @@ impl Fields {
         Ok(())
     }
 
-    fn user_registers(&mut self, processor: Processor) -> Result {
+    /// Returns how many SGPRs the kernel must have for its preloaded arguments.
+    fn user_registers(&mut self, processor: Processor) -> Result<i64> {
         const LENGTH: &str = "user_sgpr_kernarg_preload_length";
         let (preloaded, most) = (self.value(LENGTH), if is_gfx125(processor) { 32 } else { 16 });
         self.require(LENGTH, preloaded <= most, &format!("must be at most {most}"))?;
@@ -359,6 +360,6 @@ impl Fields {
             &format!("must be from {implied} to {}", 2 * most - 1),
         )?;
         self.put(RSRC2 + 1, count);
-        Ok(())
+        Ok(if preloaded > 0 { count } else { 0 })
     }
 }
