@@ -207,7 +207,9 @@ impl Subject<'_> {
             }
             v_accvgpr_write_b32 if isa.is_gfx908() => {
                 self.forbid_operand(
-                    !is_vgpr(1) && self.register(1).is_some(),
+                    !is_vgpr(1)
+                        && self.register(1).is_some()
+                        && !self.is_in(1, RegisterFile::Special(Special::LdsDirect)),
                     1,
                     "the source must be a VGPR or an inline constant",
                 )?;

@@ -234,10 +234,12 @@ fn an_evaluator_gives_symbols_their_values() {
 }
 
 #[test]
-fn spellings_that_no_disassembly_shows_give_the_words_of_llvm_mc() {
+fn rare_spellings_give_the_words_of_llvm_mc() {
     for (name, text, words) in [
         ("gfx900", "image_sample v1, v[4:7], s[28:35], s[4:7]", [0xf080_0000, 0x0027_0104]),
         ("gfx700", "v_nop_e64", [0xd300_0000, 0]),
+        ("gfx908", "v_accvgpr_write_b32 a0, lds_direct", [0xd3d9_4000, 0x1800_00fe]),
+        ("gfx1010", "s_load_dwordx16 null, s[0:1], 0", [0xf410_1f40, 0xfa00_0000]),
     ] {
         assert_eq!(isa(name).parse(text).unwrap().words(), words);
     }

@@ -219,6 +219,9 @@ impl Case<'_> {
             {
                 "llvm-mc drops op_sel from v_pk_fmac_f16"
             }
+            WrongModifier if self.has("v_pk_fmac_f16_sdwa") && !theirs.text.contains('|') => {
+                "llvm-mc drops source modifiers from the SDWA form of v_pk_fmac_f16"
+            }
             UnknownName("message" | "operation") if !theirs.text.contains(culprit) => {
                 "llvm-mc takes the names of messages that gfx11 dropped"
             }

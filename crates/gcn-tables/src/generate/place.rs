@@ -133,7 +133,8 @@ impl Subject<'_> {
         if constants.is_none() && class.bits == 32 {
             accepts.retain(|&kind| kind != "APERTURE");
         }
-        if class.bits == 96 && class.has("SGPR0") {
+        // These classes have no `null` of their own, but LLVM takes it.
+        if matches!(class.bits, 96 | 512) && class.has("SGPR0") {
             accepts.push("NULL");
         }
         // Not every class of a processor that aligns its tuples says so.
