@@ -6,6 +6,7 @@ use gpubin::Target;
 use gpubin::gcn_asm::{Evaluator, Numbers};
 use regex::bytes::Regex;
 
+use crate::commands;
 use crate::output::Encoding;
 
 const AFTER_HELP: &str = "\
@@ -48,6 +49,11 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  gpubin asm kernel.s -t mi300x -o kernel.hsaco\n  \
         gpubin asm shader.s -t gfx1100 --emit raw -o shader.bin")]
     Asm(Asm),
+    Pack(commands::pack::Args),
+    Patch(commands::patch::Args),
+    Replace(commands::replace::Args),
+    Prune(commands::prune::Args),
+    Ocloc(commands::ocloc::Args),
 }
 
 /// What to read, and which parts of it.

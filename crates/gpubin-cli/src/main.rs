@@ -33,6 +33,11 @@ fn main() -> ExitCode {
         Command::Disasm(args) => commands::disasm::run(&args),
         Command::Asm(args) => commands::asm::run(&args),
         Command::Extract(args) => commands::extract::run(&args),
+        Command::Pack(args) => commands::pack::run(&args),
+        Command::Patch(args) => commands::patch::run(&args),
+        Command::Replace(args) => commands::replace::run(&args),
+        Command::Prune(args) => commands::prune::run(&args),
+        Command::Ocloc(args) => commands::ocloc::run(&args),
     };
     let status = match result {
         Ok(status) => status,

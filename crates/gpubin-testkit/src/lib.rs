@@ -1,8 +1,12 @@
 //! What the tests, the benchmarks and the fuzz targets share.
 
 pub mod build;
+pub mod edits;
 pub mod exercise;
+pub mod hsa;
 pub mod instructions;
+pub mod intel;
+pub mod patches;
 pub mod programs;
 
 use std::path::{Path, PathBuf};

@@ -58,6 +58,8 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "brig")]
+pub use brig;
 #[cfg(feature = "cubin")]
 pub use cubin;
 #[cfg(feature = "elf-sections")]
@@ -66,9 +68,17 @@ pub use elf_sections;
 pub use gcn_asm;
 #[cfg(feature = "gfx-target")]
 pub use gfx_target;
+#[cfg(feature = "edit")]
+pub use gpubin_edit as edit;
+#[cfg(feature = "iga")]
+pub use gpubin_iga as iga;
 #[cfg(feature = "scan")]
 pub use gpubin_scan::*;
 #[cfg(feature = "hsaco")]
 pub use hsaco;
 #[cfg(feature = "offload-bundle")]
 pub use offload_bundle;
+#[cfg(feature = "patchtoken")]
+pub use patchtoken;
+#[cfg(feature = "zebin")]
+pub use zebin;

@@ -2,7 +2,9 @@
 
 #![no_std]
 
-pub use gpubin::{cubin, elf_sections, gcn_asm, gfx_target, hsaco, offload_bundle};
+pub use gpubin::{
+    brig, cubin, elf_sections, gcn_asm, gfx_target, hsaco, offload_bundle, patchtoken, zebin,
+};
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {

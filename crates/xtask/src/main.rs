@@ -1,9 +1,13 @@
 //! Development tasks that need the vendors' tools on `PATH`. A missing tool is a failure.
 
+mod brig;
 mod conformance;
+mod edits;
 mod fixtures;
+mod intel;
 mod listings;
 mod oracle;
+mod patches;
 mod peers;
 mod product;
 mod programs;
@@ -40,6 +44,10 @@ enum Task {
     Programs(programs::Args),
     /// Turn code objects into source and back, as they are and edited, and compare
     RoundTrip(round_trip::Options),
+    Brig(brig::Args),
+    Edits(edits::Args),
+    Intel(intel::Args),
+    Patches(patches::Args),
     /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
     Gcn {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -62,6 +70,10 @@ fn main() -> anyhow::Result<()> {
         Task::Listings { paths, sample } => listings::run(&paths, sample),
         Task::Programs(args) => programs::run(&args),
         Task::RoundTrip(options) => round_trip::run(&options),
+        Task::Brig(args) => brig::run(&args),
+        Task::Edits(args) => edits::run(&args),
+        Task::Intel(args) => intel::run(&args),
+        Task::Patches(args) => patches::run(&args),
         Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }

@@ -6,6 +6,11 @@ pub(crate) mod extract;
 pub(crate) mod info;
 pub(crate) mod kernels;
 pub(crate) mod ls;
+pub(crate) mod ocloc;
+pub(crate) mod pack;
+pub(crate) mod patch;
+pub(crate) mod prune;
+pub(crate) mod replace;
 
 use std::io::{self, Write};
 use std::sync::Arc;

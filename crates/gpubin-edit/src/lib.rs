@@ -1,0 +1,1 @@
+//! Packs, replaces and prunes the GPU images in libraries and wheels.

@@ -1,0 +1,1 @@
+//! Intel's GPU assembler library, IGA, loaded at run time.

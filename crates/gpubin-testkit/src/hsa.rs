@@ -1,0 +1,1 @@
+//! What a property test and a fuzz target share.
