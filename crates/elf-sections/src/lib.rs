@@ -25,6 +25,8 @@
 #[cfg(feature = "write")]
 extern crate alloc;
 
+#[cfg(feature = "write")]
+pub mod edit;
 mod error;
 mod file;
 mod header;
@@ -34,6 +36,8 @@ mod relocation;
 mod section;
 mod segment;
 mod symbol;
+#[cfg(feature = "write")]
+pub mod splice;
 mod table;
 #[cfg(feature = "write")]
 pub mod write;

@@ -1,0 +1,1 @@
+//! Changes the sections of a file, and keeps all else.

@@ -1,0 +1,1 @@
+//! Cuts bytes out of a linked file and adds segments to it, with no address moving.
