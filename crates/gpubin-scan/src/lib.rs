@@ -50,6 +50,7 @@ mod details;
 mod disassembly;
 mod error;
 mod found;
+mod gpu;
 mod image;
 mod images;
 mod kernel;
@@ -71,6 +72,7 @@ pub use details::{Details, Value};
 #[cfg(feature = "disasm")]
 pub use disassembly::Disassembly;
 pub use error::{Error, ErrorKind};
+pub use gpu::{Fit, Gpu, UnknownGpu};
 pub use gpubin_bytes::{Buffer, Compression, limits};
 pub use image::{Format, Image, Vendor};
 pub use kernel::{Kernel, KernelDetails, SpillEvidence};

@@ -20,10 +20,10 @@ const NVIDIA_PREFIXES: [&str; 3] = ["sm", "compute", "lto"];
 /// # Ok::<(), gpubin_scan::UnknownTarget>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target(Kind);
+pub struct Target(pub(crate) Kind);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Kind {
+pub(crate) enum Kind {
     Amd(String),
     Nvidia(&'static str, Sm),
 }
@@ -65,7 +65,7 @@ impl Target {
     }
 }
 
-fn parse_nvidia(text: &str) -> Option<(&'static str, Sm)> {
+pub(crate) fn parse_nvidia(text: &str) -> Option<(&'static str, Sm)> {
     let (prefix, rest) = NVIDIA_PREFIXES
         .into_iter()
         .find_map(|prefix| Some((prefix, text.strip_prefix(prefix)?)))
