@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| gpubin_testkit::exercise::scan(data));
+use gpubin_testkit::patches::{elf_edits, with_script};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| with_script(data, elf_edits));

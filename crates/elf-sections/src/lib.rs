@@ -17,7 +17,8 @@
 //! The class and the byte order are settled inside each view, so no type has a parameter for
 //! them. Reading never allocates. Names stay bytes until someone prints them.
 //!
-//! The feature `write` adds the module `write`, which needs `alloc`.
+//! The feature `write` needs `alloc`. It adds the modules `write`, which makes a new file, `edit`,
+//! which changes sections, and `splice`, which changes the segments of a linked file.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -35,9 +36,9 @@ pub mod raw;
 mod relocation;
 mod section;
 mod segment;
-mod symbol;
 #[cfg(feature = "write")]
 pub mod splice;
+mod symbol;
 mod table;
 #[cfg(feature = "write")]
 pub mod write;
@@ -45,6 +46,8 @@ pub mod write;
 pub use error::{Error, ErrorKind};
 pub use file::Elf;
 pub use gpubin_bytes::Input;
+#[cfg(feature = "write")]
+pub use gpubin_bytes::Pieces;
 pub use header::{Class, Endian, FileType, Header, MAGIC, Machine};
 pub use note::Note;
 pub use relocation::Relocation;

@@ -136,6 +136,11 @@ impl<'a> Section<'a> {
         self.names.unwrap_or_default().has_c_str(self.header.name_offset.into(), name)
     }
 
+    /// Whether its name is that of a DWARF section.
+    pub fn is_debug(&self) -> bool {
+        self.name_starts_with(b".debug_") || self.name_starts_with(b".zdebug_")
+    }
+
     /// Its contents, which are empty for the types that take no room in the file.
     #[inline]
     pub fn data(&self) -> Result<Input<'a>, Error> {

@@ -6,7 +6,7 @@ use crate::table::{Layout, Table, decode};
 use crate::{Elf, Endian, Error, Section, SectionType};
 
 /// `SHN_LORESERVE`: indices from here up name no section.
-const FIRST_RESERVED_INDEX: u16 = 0xff00;
+pub(crate) const FIRST_RESERVED_INDEX: u16 = 0xff00;
 
 open_enum! {
     /// The low half of `st_info`. Values from 10 up belong to the system or the processor.

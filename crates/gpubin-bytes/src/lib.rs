@@ -12,7 +12,8 @@
 //!
 //! # Features
 //!
-//! - `alloc`: decompression, in pure Rust.
+//! - `pieces`: `Pieces`, which writers return. It needs an allocator, and no codec.
+//! - `alloc`: `pieces`, and decompression, in pure Rust.
 //! - `std` (default): `alloc`, with SIMD chosen at run time.
 //! - `huge-pages`: large buffers in memory maps that ask for huge pages.
 //! - `c-zstd`: the C zstd library in place of the Rust one. Faster; needs a C compiler.
@@ -20,7 +21,7 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
-#[cfg(feature = "alloc")]
+#[cfg(feature = "pieces")]
 extern crate alloc;
 
 #[cfg(feature = "alloc")]
@@ -33,6 +34,8 @@ pub mod limits;
 mod macros;
 pub mod msgpack;
 mod payload;
+#[cfg(feature = "pieces")]
+mod pieces;
 mod sequence;
 pub mod zstd;
 
@@ -43,4 +46,6 @@ pub use codec::{Measured, crc32};
 pub use error::{Error, ErrorKind, Magic};
 pub use input::{Input, Record};
 pub use payload::{Compression, Payload};
+#[cfg(feature = "pieces")]
+pub use pieces::Pieces;
 pub use sequence::{Framed, Sequence, UntilError};
