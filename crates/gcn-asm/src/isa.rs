@@ -44,11 +44,10 @@ impl Isa {
             Some((family, known.1))
         })?;
         let version = processor.version();
-        let generation = match (version.major, version.minor) {
-            (12, 5) => Gfx125,
-            (major, _) => {
-                *[Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12].get(usize::from(major) - 6)?
-            }
+        let generation = match processor.is_gfx125() {
+            true => Gfx125,
+            false => *[Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12]
+                .get(usize::from(version.major) - 6)?,
         };
         let isa = Self {
             generation,

@@ -38,6 +38,8 @@ mod assembler;
 mod banks;
 mod constant;
 mod decode;
+#[cfg(any(feature = "assembler", feature = "listing"))]
+mod descriptor;
 mod encode;
 mod encoding;
 mod error;
@@ -46,6 +48,7 @@ mod image;
 mod instruction;
 mod isa;
 mod key;
+mod line;
 #[cfg(feature = "listing")]
 mod listing;
 mod named;
@@ -83,3 +86,7 @@ pub use register::{Half, Register, RegisterFile, Special};
 #[cfg(feature = "listing")]
 pub use source::{Source, SourceError, SourcePiece};
 pub use text::Text;
+
+/// What code is padded with, on every processor.
+#[cfg(any(feature = "assembler", feature = "listing"))]
+const S_NOP_0: u32 = 0xbf80_0000;

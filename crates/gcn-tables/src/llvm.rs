@@ -80,12 +80,8 @@ impl Target {
             [false, true].into_iter().map(move |wave64| Self { wave64, ..Self::usual(processor) });
         sizes.filter(move |target| match target.wave64 {
             false => processor.has_wave32(),
-            true => !target.is_gfx125(),
+            true => !target.processor.is_gfx125(),
         })
-    }
-
-    pub(crate) fn is_gfx125(self) -> bool {
-        self.processor.name().starts_with("gfx125")
     }
 
     /// Whether only LLVM 19 knows it.

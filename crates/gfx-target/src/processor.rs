@@ -113,12 +113,22 @@ impl Processor {
         self.version().major >= 10
     }
 
+    /// Whether it is of generation 12.5, which has only wave32 and differs much from gfx120x.
+    pub fn is_gfx125(self) -> bool {
+        matches!(self.version(), Version { major: 12, minor: 5, .. })
+    }
+
+    /// Whether the hardware, and not a kernel's prologue, sets up flat scratch.
+    pub fn has_architected_scratch(self) -> bool {
+        matches!(self.version(), Version { major: 11.., .. } | Version { major: 9, minor: 4.., .. })
+    }
+
     /// The unit in which a kernel descriptor counts VGPRs.
     pub fn vgpr_granule(self, wave32: bool) -> u32 {
-        match self.version() {
-            Version { major: 12, minor: 5, .. } => 16,
-            _ if wave32 || self.has_unified_agprs() => 8,
-            _ => 4,
+        match wave32 || self.has_unified_agprs() {
+            _ if self.is_gfx125() => 16,
+            true => 8,
+            false => 4,
         }
     }
 }

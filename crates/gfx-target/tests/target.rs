@@ -104,6 +104,20 @@ fn code_runs_where_the_runtime_would_load_it() {
     }
 }
 
+#[test]
+fn scratch_is_architected_from_cdna3_and_gfx11() {
+    for (name, is_architected, is_gfx125) in [
+        ("gfx90a", false, false),
+        ("gfx940", true, false),
+        ("gfx1036", false, false),
+        ("gfx1151", true, false),
+        ("gfx1251", true, true),
+    ] {
+        let it = Processor::from_name(name).unwrap();
+        assert_eq!((it.has_architected_scratch(), it.is_gfx125()), (is_architected, is_gfx125));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 

@@ -73,8 +73,7 @@ impl KernelDescriptor {
 
     /// How many scalar registers the dispatcher fills with user data.
     pub fn user_sgpr_count(&self, processor: Processor) -> u32 {
-        let version = processor.version();
-        let mask = if (version.major, version.minor) == (12, 5) { 0x3f } else { 0x1f };
+        let mask = if processor.is_gfx125() { 0x3f } else { 0x1f };
         self.compute_pgm_rsrc2.get() >> 1 & mask
     }
 

@@ -144,7 +144,6 @@ fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
         if symbol.is_local()
             && (name.starts_with(".amdgcn.") || name.starts_with(".L") || name == "_DYNAMIC")
             || name.is_empty()
-            || symbol.is_undefined()
             || symbol.kind() == object::SymbolKind::File
         {
             continue;

@@ -11,8 +11,7 @@ use super::line::Line;
 use super::run::Run;
 use super::source::Site;
 use super::symbols::{Position, Value};
-
-const S_NOP: u32 = 0xbf80_0000;
+use crate::S_NOP_0;
 
 /// What a value goes into.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -192,7 +191,7 @@ impl Run<'_, '_> {
             _ if most.is_some_and(|most| missing > most as u64) => Ok(()),
             None if is_code => {
                 self.sections.repeat(&[0], missing % 4, span)?;
-                self.sections.repeat(&S_NOP.to_le_bytes(), missing / 4, span)
+                self.sections.repeat(&S_NOP_0.to_le_bytes(), missing / 4, span)
             }
             _ if missing % size as u64 != 0 => Err(Fault::new(
                 span.clone(),

@@ -74,6 +74,7 @@ impl Run<'_, '_> {
 
             ".set" | ".equ" | ".equiv" => self.set(line, name != ".equiv"),
             ".globl" | ".global" => self.mark(line, |it| it.binding = Some(Binding::GLOBAL)),
+            ".extern" => self.mark(line, |it| it.is_import = true),
             ".weak" => self.mark(line, |it| it.binding = Some(Binding::WEAK)),
             ".local" => self.mark(line, |it| it.binding = Some(Binding::LOCAL)),
             ".hidden" => self.mark(line, |it| it.visibility = Visibility::Hidden),

@@ -58,7 +58,9 @@ impl Run<'_, '_> {
             _ if self.errors > 0 => return Vec::new(),
             Emit::Raw => module.bare(TEXT),
             Emit::Object => Ok(module.relocatable()),
-            Emit::Hsaco => module.loadable(),
+            Emit::Hsaco => {
+                module.loadable_with_imports(|it| self.symbols.all[origins[it]].is_import)
+            }
         };
         result.unwrap_or_else(|errors| {
             for LinkError { section, relocation, kind } in errors {
@@ -214,7 +216,11 @@ impl Run<'_, '_> {
         let definition = match symbol.meaning {
             Meaning::Label((section, offset)) => Definition::Section(section, offset),
             Meaning::Lds(alignment) => Definition::Lds(alignment),
-            Meaning::Undefined if is_needed || symbol.binding.is_some() => Definition::Undefined,
+            Meaning::Undefined
+                if is_needed || symbol.is_referred_to || symbol.binding.is_some() =>
+            {
+                Definition::Undefined
+            }
             Meaning::Undefined => return None,
             Meaning::Equal(_) => {
                 let value = self.symbols.late(Node::Symbol(index, None));

@@ -1,22 +1,12 @@
-//! A position in a line, and the tokens that can be read there.
+//! The lines of a text, and the tokens of directives.
 
 use alloc::format;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::diagnostic::{Fault, Result};
-use crate::parse::is_word;
-
-/// It rests on a token or on the end of the line. Positions count from the start of the text that
-/// the line is part of.
-#[derive(Clone, Copy)]
-pub(super) struct Line<'t> {
-    /// The text up to the end of the line.
-    text: &'t str,
-    pub(super) at: usize,
-    /// Where the last token ended.
-    end: usize,
-}
+pub(super) use crate::line::Line;
+use crate::line::is_word;
 
 /// The lines of a part of a text.
 pub(super) struct Lines<'t> {
@@ -67,55 +57,9 @@ pub(super) fn quoted_length(bytes: &[u8]) -> usize {
 }
 
 impl<'t> Line<'t> {
-    #[inline]
-    pub(super) fn new(text: &'t str, at: usize) -> Self {
-        let mut line = Self { text, at, end: at };
-        line.advance(0);
-        line
-    }
-
-    #[inline]
-    pub(super) fn advance(&mut self, length: usize) {
-        self.at += length;
-        self.end = self.at;
-        while self.peek(0).is_ascii_whitespace() {
-            self.at += 1;
-        }
-    }
-
-    /// A byte ahead, or 0 past the end.
-    #[inline]
-    pub(super) fn peek(&self, ahead: usize) -> u8 {
-        self.text.as_bytes().get(self.at + ahead).copied().unwrap_or(0)
-    }
-
-    #[inline]
-    pub(super) fn rest(&self) -> &'t str {
-        self.text.get(self.at..).unwrap_or_default()
-    }
-
     /// Whether a space stands before the token.
     pub(super) fn follows_space(&self) -> bool {
         self.end < self.at
-    }
-
-    /// Whether nothing but a comment is left.
-    #[inline]
-    pub(super) fn is_done(&self) -> bool {
-        self.at >= self.text.len() || self.peek(0) == b';' || [self.peek(0), self.peek(1)] == *b"//"
-    }
-
-    /// What has been read since `start`.
-    #[inline]
-    pub(super) fn since(&self, start: usize) -> Range<usize> {
-        start..self.end.max(start)
-    }
-
-    /// The letters, digits and `_.$` ahead.
-    #[inline]
-    pub(super) fn word(&self) -> &'t str {
-        let rest = self.rest();
-        &rest[..rest.bytes().take_while(|&byte| is_word(byte)).count()]
     }
 
     #[inline]
@@ -148,15 +92,6 @@ impl<'t> Line<'t> {
         let mut after = *self;
         after.take_token();
         Fault::new(after.since(self.at), format!("expected {what}"))
-    }
-
-    #[inline]
-    pub(super) fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek(0) == byte;
-        if found {
-            self.advance(1);
-        }
-        found
     }
 
     pub(super) fn expect(&mut self, byte: u8) -> Result {

@@ -13,7 +13,7 @@ use super::diagnostic::{Fault, Result, did_you_mean};
 use super::line::{Line, Lines};
 use super::run::{COST_OF_EXPANSION, Flow, Run};
 use super::source::{Frame, Origin, Site, Text};
-use crate::parse::is_word;
+use crate::line::is_word;
 
 /// How deep macros may call macros, as in LLVM.
 const MAX_OPEN_MACROS: usize = 20;

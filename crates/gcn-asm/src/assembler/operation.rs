@@ -2,6 +2,8 @@
 
 use gfx_target::Processor;
 
+use crate::descriptor::extra_sgprs;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Operator {
     Or,
@@ -143,21 +145,5 @@ impl Function {
             }
             _ => None,
         }
-    }
-}
-
-/// Whether the hardware, and not the kernel's prologue, sets up flat scratch.
-pub(super) fn has_architected_scratch(processor: Processor) -> bool {
-    let version = processor.version();
-    version.major >= 11 || (version.major == 9 && version.minor >= 4)
-}
-
-/// How many SGPRs lie above those that a kernel names.
-pub(super) fn extra_sgprs(processor: Processor, vcc: bool, flat_scratch: bool, xnack: bool) -> i64 {
-    match processor.version().major {
-        ..8 if flat_scratch => 4,
-        8..10 if flat_scratch || has_architected_scratch(processor) => 6,
-        8..10 if xnack => 4,
-        _ => 2 * i64::from(vcc),
     }
 }

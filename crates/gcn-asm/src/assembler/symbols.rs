@@ -57,8 +57,10 @@ pub(super) struct Symbol {
     pub(super) visibility: Visibility,
     pub(super) kind: SymbolType,
     pub(super) size: Option<(Value, Site)>,
+    /// Whether `.extern` has said that the loader supplies it.
+    pub(super) is_import: bool,
     /// Whether a node names it, and must not see a later value.
-    is_referred_to: bool,
+    pub(super) is_referred_to: bool,
     /// What its expression came to, once that cannot change.
     resolved: Option<Sum>,
 }
@@ -120,6 +122,7 @@ impl Symbols {
             visibility,
             kind,
             size: None,
+            is_import: false,
             is_referred_to: false,
             resolved: None,
         });

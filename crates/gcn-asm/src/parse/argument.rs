@@ -3,6 +3,7 @@
 use super::Cursor;
 use crate::error::{Error, ErrorKind, Span};
 use crate::image::MAX_PIECES;
+use crate::line::is_word;
 use crate::{Half, Register, RegisterFile, SourceModifiers};
 
 #[derive(Clone, Copy, Default)]
@@ -103,7 +104,7 @@ impl Cursor<'_, '_> {
         };
         length += 2 * usize::from(half.is_some());
         // A name such as `v0_offset` is a symbol.
-        if super::is_word(self.peek(length)) && self.position() == start {
+        if is_word(self.peek(length)) && self.position() == start {
             return Ok(None);
         }
         self.advance(length);
@@ -190,7 +191,7 @@ impl Cursor<'_, '_> {
     /// Whether the `-` at the cursor negates a source, and is not the sign of a number.
     fn negates(&self) -> bool {
         let rest = self.rest()[1..].trim_ascii_start();
-        let word = &rest[..rest.bytes().take_while(|&byte| super::is_word(byte)).count()];
+        let word = &rest[..rest.bytes().take_while(|&byte| is_word(byte)).count()];
         let numbered = self.register_file(self.rest().len() - rest.len()).is_some();
         numbered
             || rest.starts_with(['|', '['])

@@ -1,56 +1,39 @@
-//! A position in a line, and the small things that can be read there.
+//! The small things that can be read at a position in an instruction.
 
-use core::ops::RangeInclusive;
+use core::ops::{Deref, DerefMut, RangeInclusive};
 
 use super::Evaluator;
 use crate::Isa;
 use crate::error::{Error, ErrorKind, Span};
+use crate::line::Line;
 
-static WORD_BYTES: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
-    while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
-        byte += 1;
-    }
-    table
-};
-
-#[inline]
-pub(crate) fn is_word(byte: u8) -> bool {
-    WORD_BYTES[usize::from(byte)]
-}
-
-/// It always rests on the start of a token, or on the end of the line.
+/// A line, with what the operands in it are read for.
 pub(crate) struct Cursor<'a, 'e> {
     pub(crate) isa: Isa,
-    text: &'a str,
-    at: usize,
-    /// Where the last token ended.
-    end: usize,
+    line: Line<'a>,
     pub(super) evaluator: &'e mut dyn Evaluator,
+}
+
+impl<'a> Deref for Cursor<'a, '_> {
+    type Target = Line<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Line<'a> {
+        &self.line
+    }
+}
+
+impl DerefMut for Cursor<'_, '_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.line
+    }
 }
 
 impl<'a, 'e> Cursor<'a, 'e> {
     #[inline]
     pub(super) fn new(isa: Isa, text: &'a str, evaluator: &'e mut dyn Evaluator) -> Self {
-        let mut cursor = Self { isa, text, at: 0, end: 0, evaluator };
-        cursor.advance(0);
-        cursor
-    }
-
-    #[inline]
-    pub(super) fn advance(&mut self, length: usize) {
-        self.at += length;
-        self.end = self.at;
-        while self.peek(0).is_ascii_whitespace() {
-            self.at += 1;
-        }
-    }
-
-    /// A byte ahead of the cursor, or 0 past the end.
-    #[inline]
-    pub(super) fn peek(&self, ahead: usize) -> u8 {
-        self.text.as_bytes().get(self.at + ahead).copied().unwrap_or(0)
+        Self { isa, line: Line::new(text, 0), evaluator }
     }
 
     /// The first byte after the next `length` that is not a space.
@@ -67,30 +50,10 @@ impl<'a, 'e> Cursor<'a, 'e> {
         self.at
     }
 
-    #[inline]
-    pub(crate) fn rest(&self) -> &'a str {
-        self.text.get(self.at..).unwrap_or_default()
-    }
-
-    /// Whether nothing but a comment is left.
-    #[inline]
-    pub(super) fn is_done(&self) -> bool {
-        self.at >= self.text.len()
-            || self.peek(0) == b';'
-            || (self.peek(0), self.peek(1)) == (b'/', b'/')
-    }
-
     /// What has been read since `start`.
     #[inline]
     pub(crate) fn since(&self, start: usize) -> Span {
-        (start..self.end.max(start)).into()
-    }
-
-    /// The letters, digits and `_.$` at the cursor.
-    #[inline]
-    pub(crate) fn word(&self) -> &'a str {
-        let rest = self.rest();
-        &rest[..rest.bytes().take_while(|&byte| is_word(byte)).count()]
+        self.line.since(start).into()
     }
 
     #[inline]
@@ -103,15 +66,6 @@ impl<'a, 'e> Cursor<'a, 'e> {
     pub(crate) fn at_word(&self, kind: ErrorKind) -> Error {
         let next = self.rest().chars().next().map_or(0, char::len_utf8);
         Error::new(kind, self.at..self.at + self.word().len().max(next))
-    }
-
-    #[inline]
-    pub(crate) fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek(0) == byte;
-        if found {
-            self.advance(1);
-        }
-        found
     }
 
     #[inline]

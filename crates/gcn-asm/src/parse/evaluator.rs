@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use crate::error::{Error, ErrorKind};
+use crate::line::is_word;
 use crate::{Instruction, Register};
 
 /// The value of an expression, and how much of the text it took.
@@ -39,8 +40,7 @@ impl Evaluator for Numbers {
             .iter()
             .take_while(|byte| matches!(byte, b'-' | b'+' | b'~' | b' ' | b'\t'))
             .count();
-        let length =
-            start + bytes[start..].iter().take_while(|&&byte| super::is_word(byte)).count();
+        let length = start + bytes[start..].iter().take_while(|&&byte| is_word(byte)).count();
         let (radix, prefix) = match bytes[start..length] {
             [b'0', b'x' | b'X', ..] => (16, 2),
             [b'0', b'b' | b'B', ..] => (2, 2),

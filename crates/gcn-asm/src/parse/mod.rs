@@ -14,7 +14,7 @@ mod evaluator;
 mod modifier;
 
 pub(crate) use argument::{Argument, Forced, RegisterList, Written};
-pub(crate) use cursor::{Cursor, is_word};
+pub(crate) use cursor::Cursor;
 pub use evaluator::{Evaluated, Evaluator, Fixup, FixupKind, Numbers, Parsed};
 pub(crate) use modifier::Given;
 

@@ -41,7 +41,7 @@ impl Source<'_> {
         slots: &Slots,
     ) -> Result<(), SourceError> {
         let waves: BTreeMap<_, _> =
-            self.kernels.iter().map(|it| (it.entry, it.descriptor.is_wave64())).collect();
+            self.kernels.iter().map(|it| (it.entry, !it.descriptor.fields.is_wave32())).collect();
         let mut walks = BTreeMap::new();
         for section in 0..self.layout.sections.len() {
             let own = &self.layout.sections[section];

@@ -22,11 +22,10 @@ use hsaco::CodeObject;
 use layout::Layout;
 pub use write::SourcePiece;
 
-use crate::Isa;
+use crate::{Isa, S_NOP_0};
 
 const NT_AMDGPU_METADATA: u32 = 32;
 const KERNEL_ALIGNMENT: u64 = 256;
-const S_NOP_0: u32 = 0xbf80_0000;
 
 /// Assembly text for a whole code object, in which every address is a symbol or a label, so that
 /// instructions can be inserted and removed. Debug sections are left out.
@@ -53,7 +52,7 @@ pub struct Source<'a> {
     /// The note, if it is written as YAML. Otherwise notes are data.
     metadata: Option<&'a [u8]>,
     /// Sorted by the descriptor's symbol.
-    kernels: Vec<Kernel>,
+    kernels: Vec<Kernel<'a>>,
     /// All bytes of all sections, in order.
     spans: Vec<Span>,
     /// Sorted.
@@ -66,10 +65,10 @@ pub struct Source<'a> {
 type Place = (usize, u64);
 
 #[derive(Clone, Debug)]
-struct Kernel {
+struct Kernel<'a> {
     /// The symbol of the descriptor.
     symbol: usize,
-    descriptor: Descriptor,
+    descriptor: Descriptor<'a>,
     entry: u64,
     /// The symbol of the code, if `.amdhsa_kernel` can stand for the descriptor.
     function: Option<usize>,

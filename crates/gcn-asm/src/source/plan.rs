@@ -4,9 +4,10 @@ use alloc::vec::Vec;
 
 use elf_sections::{Elf, SymbolType};
 
-use super::descriptor::{self, Descriptor};
+use super::descriptor::Descriptor;
 use super::layout::Home;
 use super::{Contents, KERNEL_ALIGNMENT, Kernel, Mark, S_NOP_0, Source, SourceError, Span};
+use crate::descriptor;
 
 /// No span of code or stored data is much longer than this.
 pub(super) const USUAL_SPAN: u64 = 16 << 10;
@@ -44,15 +45,17 @@ impl Source<'_> {
                 continue;
             }
             let section = &self.layout.sections[section];
-            let bytes = section.bytes_at(symbol.address, symbol.address + descriptor::SIZE);
+            let bytes = section.bytes_at(symbol.address, section.end());
             let descriptor = bytes.filter(|_| !section.is_code()).and_then(Descriptor::new);
             let name = symbol.name.text.as_bytes();
             let descriptor = descriptor
                 .ok_or_else(|| SourceError::symbol(name, "is no descriptor in a data section"))?;
-            let entry = descriptor.entry(symbol.address);
+            let entry = symbol
+                .address
+                .wrapping_add_signed(descriptor.fields.kernel_code_entry_byte_offset.get());
             self.kernels.push(Kernel { symbol: index, descriptor, entry, function: None });
         }
-        let is_wave64 = self.kernels.iter().all(|it| it.descriptor.is_wave64());
+        let is_wave64 = self.kernels.iter().all(|it| !it.descriptor.fields.is_wave32());
         self.isa = self.isa.with_wave64(is_wave64 && !self.kernels.is_empty());
         (0..self.kernels.len()).try_for_each(|index| self.plan_kernel(index))
     }
@@ -72,7 +75,7 @@ impl Source<'_> {
         let second_entry = entry + KERNEL_ALIGNMENT;
         let before = self.layout.sections[section].bytes_at(second_entry - 8, second_entry);
         let is_padded = before.is_some_and(|it| it.as_chunks().0 == [S_NOP_0.to_le_bytes(); 2]);
-        if descriptor.preloads_arguments() && is_padded {
+        if !descriptor.fields.preloaded_dwords().is_empty() && is_padded {
             self.marks.push(((section, second_entry), Mark::Entry));
         }
 
@@ -85,11 +88,11 @@ impl Source<'_> {
             (it.home, it.address, it.binding) == (Home::Section(section), entry, own.binding)
                 && (is_made_protected || (it.visibility != 0 && it.visibility == own.visibility))
         });
-        let has_keys =
-            own.size == descriptor::SIZE && descriptor.keys(self.isa, self.version).is_some();
+        let has_keys = own.size == descriptor::SIZE as u64
+            && descriptor.keys(self.isa, self.target.xnack).is_some();
         self.kernels[index].function = function.filter(|_| has_keys);
         if self.kernels[index].function.is_none() {
-            self.refer_to_entry(own.address + descriptor::ENTRY_OFFSET_AT, entry)?;
+            self.refer_to_entry(own.address + descriptor::ENTRY_OFFSET as u64, entry)?;
         }
         Ok(())
     }
@@ -117,7 +120,7 @@ impl Source<'_> {
         let first = self.references.partition_point(|it| it.0 < start);
         let addresses = self.references[first..].iter().take_while(|it| it.0 < end);
         let mut items: Vec<_> = addresses.map(|it| (it.0..it.0 + 8, Contents::Address)).collect();
-        let home = |it: &Kernel| self.layout.symbols[it.symbol].home;
+        let home = |it: &Kernel<'_>| self.layout.symbols[it.symbol].home;
         let first = self.kernels.partition_point(|it| home(it) < Home::Section(section));
         for (index, kernel) in self.kernels.iter().enumerate().skip(first) {
             let symbol = &self.layout.symbols[kernel.symbol];

@@ -5,9 +5,9 @@ use alloc::collections::BTreeMap;
 use elf_sections::{Elf, SectionFlags, SectionType};
 
 use super::counter::{Computed, High};
-use super::descriptor::ENTRY_OFFSET_AT;
 use super::layout::Home;
 use super::{Anchor, Mark, Reference, Source, SourceError};
+use crate::descriptor::ENTRY_OFFSET;
 
 const R_AMDGPU_ABS64: u32 = 3;
 const R_AMDGPU_RELATIVE64: u32 = 13;
@@ -40,7 +40,7 @@ impl Source<'_> {
 
     pub(super) fn refer_to_entry(&mut self, from: u64, entry: u64) -> Result<(), SourceError> {
         let (anchor, _) = self.anchor(from, entry)?;
-        let addend = ENTRY_OFFSET_AT as i64;
+        let addend = ENTRY_OFFSET as i64;
         self.references.push((from, Reference { anchor, addend, specifier: "@rel64", base: None }));
         Ok(())
     }

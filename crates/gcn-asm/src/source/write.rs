@@ -97,8 +97,11 @@ impl Writer<'_> {
         writeln!(self, "\t.amdhsa_code_object_version {version}")?;
         for symbol in layout.symbols.iter().take_while(|it| it.home <= Home::Absolute) {
             self.attributes(symbol, symbol.visibility)?;
-            if symbol.home == Home::Absolute {
-                writeln!(self, "\t.set {}, {}", symbol.name, symbol.address as i64)?;
+            match symbol.home {
+                Home::Absolute => {
+                    writeln!(self, "\t.set {}, {}", symbol.name, symbol.address as i64)?
+                }
+                _ => writeln!(self, "\t.extern {}", symbol.name)?,
             }
         }
         Ok(())
@@ -184,13 +187,13 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn descriptor(&mut self, kernel: &Kernel) -> fmt::Result {
-        let Source { layout, isa, version, .. } = self.source;
+    fn descriptor(&mut self, kernel: &Kernel<'_>) -> fmt::Result {
+        let Source { layout, isa, target, .. } = self.source;
         let function = &layout.symbols[kernel.function.ok_or(fmt::Error)?];
         self.write_char('\n')?;
         self.attributes(function, layout.symbols[kernel.symbol].visibility)?;
         writeln!(self, "\t.amdhsa_kernel {}", function.name)?;
-        for (key, value) in kernel.descriptor.keys(*isa, *version).ok_or(fmt::Error)? {
+        for (key, value) in kernel.descriptor.keys(*isa, target.xnack).ok_or(fmt::Error)? {
             writeln!(self, "\t\t.amdhsa_{key} {value}")?;
         }
         self.write_str("\t.end_amdhsa_kernel\n")

@@ -99,7 +99,7 @@ impl Case<'_> {
 
     /// Why the two disagree, if that is known.
     pub(super) fn reason(&self) -> Option<&'static str> {
-        let on_gfx125 = self.isa.processor().name().starts_with("gfx125");
+        let on_gfx125 = self.isa.processor().is_gfx125();
         match (self.ours, self.theirs) {
             (_, Err(reason)) if reason == CRASH => Some(CRASH),
             _ if on_gfx125 && self.has("v_dual_dot2acc") => {

@@ -29,7 +29,7 @@ impl Judge<'_> {
                 && ours.branch_target(0).is_none()
                 && ours.words()[0] != 0
             {
-                if target.is_gfx125() && rng.u8(..4) == 0 {
+                if target.processor.is_gfx125() && rng.u8(..4) == 0 {
                     code.extend((SET_BANKS | rng.u32(..256)).to_le_bytes());
                 }
                 code.extend(theirs.bytes);

@@ -76,7 +76,7 @@ fn rows(probe: &Probe, target: Target) -> Result<(BTreeSet<Row>, Vec<String>)> {
         let wide_dpp = opcode.name.contains("_dpp")
             && answer.as_ref().is_err_and(|it| it.starts_with("invalid operand"));
         // gfx125x has dual opcodes of its own, and its disassembler falls back on those of gfx12.
-        let foreign = target.is_gfx125()
+        let foreign = target.processor.is_gfx125()
             && opcode.name.starts_with("V_DUAL")
             && opcode.name.ends_with("_gfx12");
         if present && !folded && !wide_dpp && !foreign {

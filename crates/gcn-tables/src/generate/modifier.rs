@@ -81,7 +81,8 @@ impl Subject<'_> {
     /// Whether LLVM encodes the modifier here although its assembler refuses it.
     fn lacks(&self, key: Key) -> bool {
         let processor = self.target.processor;
-        let (gfx125, has) = (self.target.is_gfx125(), |part| self.opcode.name.contains(part));
+        let (gfx125, has) =
+            (self.target.processor.is_gfx125(), |part| self.opcode.name.contains(part));
         let scalar = self.encoding == Encoding::Smem;
         match key {
             Key::Clamp => self.major < 8 && self.opcode.flags & INTEGER_CLAMP != 0,

@@ -138,7 +138,7 @@ impl Subject<'_> {
             accepts.push("NULL");
         }
         // Not every class of a processor that aligns its tuples says so.
-        let aligns = self.target.processor.has_unified_agprs() || self.target.is_gfx125();
+        let aligns = self.target.processor.has_unified_agprs() || self.target.processor.is_gfx125();
         let exempt = self.mnemonic.contains("b96") && self.mnemonic.contains("_tr");
         if vector && class.bits > 32 && aligns && !exempt && !accepts.contains(&"EVEN") {
             accepts.push("EVEN");

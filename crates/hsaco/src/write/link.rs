@@ -53,11 +53,26 @@ impl Module {
     /// Writes an object that the runtime loads, as `ld.lld -shared` would from this module alone.
     /// A reference to an undefined symbol is an error unless the symbol is weak.
     pub fn loadable(&self) -> Result<Vec<u8>, Vec<LinkError>> {
+        self.loadable_with_imports(|_| false)
+    }
+
+    /// As [`loadable`](Self::loadable), but leaves to the loader the undefined symbols for whose
+    /// index `is_import` holds. Only a pointer or a slot of the global offset table can name one.
+    pub fn loadable_with_imports(
+        &self,
+        is_import: impl Fn(usize) -> bool,
+    ) -> Result<Vec<u8>, Vec<LinkError>> {
+        let may_be_missing = |it: usize| {
+            let symbol = &self.symbols[it];
+            symbol.binding == Binding::WEAK
+                || (symbol.visibility == Visibility::Default && is_import(it))
+        };
         let mut errors = Vec::new();
         let (mut fields, mut slots, mut slot_of) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (section, contents) in self.sections.iter().enumerate() {
             for (relocation, it) in contents.relocations.iter().enumerate() {
-                match self.filler(it, contents.flags.contains(SectionFlags::ALLOC)) {
+                let is_loaded = contents.flags.contains(SectionFlags::ALLOC);
+                match self.filler(it, is_loaded, it.symbol.is_some_and(may_be_missing)) {
                     Ok(filler) => fields.push((section, relocation, it, filler)),
                     Err(kind) => errors.push(LinkError { section, relocation, kind }),
                 }
@@ -145,14 +160,18 @@ impl Module {
         symbol.map_or(Definition::Absolute(0), |it| self.symbols[it].definition)
     }
 
-    fn filler(&self, it: &Relocation, is_loaded: bool) -> Result<Filler, LinkErrorKind> {
-        let is_weak = it.symbol.is_some_and(|it| self.symbols[it].binding == Binding::WEAK);
+    fn filler(
+        &self,
+        it: &Relocation,
+        is_loaded: bool,
+        may_be_missing: bool,
+    ) -> Result<Filler, LinkErrorKind> {
         let is_pointer = it.kind == RelocationKind::Abs64;
         let is_unloaded =
             |section: usize| !self.sections[section].flags.contains(SectionFlags::ALLOC);
         match self.definition(it.symbol) {
             Definition::Lds(_) => Err(LinkErrorKind::Undefined),
-            Definition::Undefined if !is_weak || !(is_pointer || it.kind.uses_got()) => {
+            Definition::Undefined if !may_be_missing || !(is_pointer || it.kind.uses_got()) => {
                 Err(LinkErrorKind::Undefined)
             }
             Definition::Section(section, _) if is_loaded && is_unloaded(section) => {
