@@ -2,8 +2,8 @@ use gpubin_bytes::{Compression, Input, Payload, open_enum};
 
 use crate::{Error, Sm, Suffix, raw};
 
-const HEADER_SIZE: u64 = size_of::<raw::EntryHeader>() as u64;
-const ENTRY_VERSION: u16 = 0x0101;
+pub(crate) const HEADER_SIZE: u64 = size_of::<raw::EntryHeader>() as u64;
+pub(crate) const ENTRY_VERSION: u16 = 0x0101;
 
 open_enum! {
     /// What an entry of a fatbin holds.
@@ -63,7 +63,7 @@ bitflags::bitflags! {
 pub struct Entry<'a> {
     raw: &'a raw::EntryHeader,
     /// The header with its strings.
-    header: Input<'a>,
+    pub(crate) header: Input<'a>,
     body: Body<'a>,
 }
 
@@ -85,6 +85,13 @@ impl<'a> Entry<'a> {
         let whole = input.slice(0, header_size.saturating_add(padded_size), "fatbin entry")?;
         let body = Body::Padded(whole.skip(header_size));
         Ok((Self { raw, header: whole.take(header_size), body }, whole.len()))
+    }
+
+    /// A header alone, for its strings.
+    #[cfg(feature = "alloc")]
+    pub(crate) fn of_header(header: Input<'a>) -> Result<Self, Error> {
+        let raw = header.record(0, "fatbin entry header")?;
+        Ok(Self { raw, header, body: Body::Padded(Input::default()) })
     }
 
     /// Whether `input` starts with what every known writer would make an entry.

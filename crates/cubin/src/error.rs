@@ -1,5 +1,7 @@
 use elf_sections::Machine;
 
+use crate::{Compression, EntryKind};
+
 gpubin_bytes::located_error!(
     pub struct Error(ErrorKind),
     Read(gpubin_bytes::Error),
@@ -21,4 +23,10 @@ pub enum ErrorKind {
         "the device code is in another file (the library of this debug file): its section is empty"
     )]
     CodeElsewhere,
+    #[error("the image is neither a cubin nor PTX")]
+    NotAnImage,
+    #[error("an entry of kind {old} cannot hold an image of kind {new}")]
+    WrongKind { old: EntryKind, new: EntryKind },
+    #[error("an entry with {0} compression cannot be written")]
+    WrongCompression(Compression),
 }

@@ -10,7 +10,7 @@ use crate::{Attribute, CompatCode, Data, Error, ErrorKind, Sm, Suffix, Tool, att
 pub(crate) const SECTION_INFO: SectionType = SectionType(0x7000_0000);
 const SECTION_COMPAT: SectionType = SectionType(0x7000_0086);
 /// Uninitialised global, local, shared and reserved shared memory, before linking.
-const BYTELESS_SECTIONS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
+pub(crate) const BYTELESS_SECTIONS: [u32; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
 /// The first architecture that has a suffix.
 const FIRST_WITH_SUFFIX: u32 = 90;
 
@@ -120,7 +120,7 @@ impl<'a> Cubin<'a> {
     pub fn compatibility(
         &self,
     ) -> impl Iterator<Item = Result<(CompatCode, Data<'a>), Error>> + use<'a> {
-        attribute::attributes(self.contents(|kind, _| kind == SECTION_COMPAT))
+        attribute::attributes(self.compatibility_section())
             .map(|record| record.map(|record| (CompatCode(record.code.0), record.data)))
     }
 
@@ -133,6 +133,10 @@ impl<'a> Cubin<'a> {
     pub fn global_symbols(&self) -> Result<impl Iterator<Item = Symbol<'a>> + use<'a>, Error> {
         let symbols = self.symbols()?.iter();
         Ok(symbols.filter(|it| it.binding() == Binding::GLOBAL && it.kind() != SymbolType::FUNC))
+    }
+
+    pub(crate) fn compatibility_section(&self) -> Result<Input<'a>, Error> {
+        self.contents(|kind, _| kind == SECTION_COMPAT)
     }
 
     fn contents(&self, is_wanted: impl Fn(SectionType, u32) -> bool) -> Result<Input<'a>, Error> {

@@ -27,7 +27,7 @@
 //!
 //! # Features
 //!
-//! - `alloc`: decompression, and `Cubin::kernels`, which indexes the sections once.
+//! - `alloc`: compression, all writing, and `Cubin::kernels`, which indexes the sections once.
 //! - `std` (default): `alloc`, with SIMD chosen at run time.
 //! - `c-zstd`: the C zstd library in place of the Rust one.
 
@@ -39,6 +39,8 @@ extern crate alloc;
 
 mod attribute;
 mod attribute_codes;
+#[cfg(feature = "alloc")]
+mod editor;
 mod entry;
 mod error;
 mod fatbin;
@@ -50,6 +52,8 @@ pub mod ptx;
 pub mod raw;
 mod sm;
 mod toolkit;
+#[cfg(feature = "alloc")]
+pub mod write;
 
 pub use attribute::{Attribute, Data, IndirectBranch, Parameter, Value, Word};
 pub use attribute_codes::{AttributeCode, CompatCode};

@@ -37,6 +37,8 @@ pub enum ErrorKind {
     WrongSize { compression: Compression, declared: u64 },
     #[error("not enough memory for {size} inflated bytes")]
     OutOfMemory { size: u64 },
+    #[error("cannot compress as {compression} ({cause})")]
+    NotCompressed { compression: Compression, cause: &'static str },
 }
 
 /// The first bytes of something that was not recognised. It prints in hexadecimal.

@@ -13,7 +13,7 @@
 //! # Features
 //!
 //! - `pieces`: `Pieces`, which writers return. It needs an allocator, and no codec.
-//! - `alloc`: `pieces`, and decompression, in pure Rust.
+//! - `alloc`: `pieces`, and compression both ways, in pure Rust.
 //! - `std` (default): `alloc`, with SIMD chosen at run time.
 //! - `huge-pages`: large buffers in memory maps that ask for huge pages.
 //! - `c-zstd`: the C zstd library in place of the Rust one. Faster; needs a C compiler.
@@ -42,7 +42,7 @@ pub mod zstd;
 #[cfg(feature = "alloc")]
 pub use buffer::Buffer;
 #[cfg(feature = "alloc")]
-pub use codec::{Measured, crc32};
+pub use codec::{Effort, Encoder, Measured, crc32};
 pub use error::{Error, ErrorKind, Magic};
 pub use input::{Input, Record};
 pub use payload::{Compression, Payload};

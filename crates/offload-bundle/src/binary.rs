@@ -32,9 +32,9 @@ open_enum! {
 /// An LLVM offload binary, as OpenMP and Clang's new driver put in `.llvm.offloading`.
 #[derive(Clone, Copy, Debug)]
 pub struct OffloadBinary<'a> {
-    input: Input<'a>,
-    version: u32,
-    entries: &'a [raw::BinaryEntry],
+    pub(crate) input: Input<'a>,
+    pub(crate) version: u32,
+    pub(crate) entries: &'a [raw::BinaryEntry],
 }
 
 impl<'a> OffloadBinary<'a> {
@@ -81,8 +81,8 @@ impl<'a> OffloadBinary<'a> {
 /// One image of an offload binary, and the strings that describe it.
 #[derive(Clone, Copy, Debug)]
 pub struct BinaryEntry<'a> {
-    binary: OffloadBinary<'a>,
-    raw: &'a raw::BinaryEntry,
+    pub(crate) binary: OffloadBinary<'a>,
+    pub(crate) raw: &'a raw::BinaryEntry,
 }
 
 impl<'a> BinaryEntry<'a> {

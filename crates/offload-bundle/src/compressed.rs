@@ -142,11 +142,17 @@ fn stream_length(stream: Input<'_>, compression: Compression, inflated: u64) -> 
 pub struct Hash(pub [u8; 8]);
 
 impl Hash {
+    /// The hash of an inflated bundle.
+    #[cfg(feature = "verify")]
+    pub fn of(inflated: &[u8]) -> Self {
+        let digest = <md5::Md5 as md5::Digest>::digest(inflated);
+        Self(core::array::from_fn(|index| digest[index]))
+    }
+
     /// Checks that `inflated` has this hash. It takes several times as long as inflating.
     #[cfg(feature = "verify")]
     pub fn verify(self, inflated: Input<'_>) -> Result<(), Error> {
-        use md5::Digest;
-        if md5::Md5::digest(inflated.bytes()).starts_with(&self.0) {
+        if Self::of(inflated.bytes()) == self {
             Ok(())
         } else {
             Err(Error::new(inflated.offset(), crate::ErrorKind::WrongHash))

@@ -23,4 +23,6 @@ pub enum ErrorKind {
         "the device code is in another file (a kpack archive, or the library of this debug file): its section is empty"
     )]
     CodeElsewhere,
+    #[error("a bundle cannot be compressed as {0}")]
+    WrongCompression(gpubin_bytes::Compression),
 }

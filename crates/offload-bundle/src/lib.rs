@@ -30,6 +30,7 @@
 //! - `std` (default): `alloc`, with SIMD chosen at run time.
 //! - `c-zstd`: the C zstd library in place of the Rust one.
 //! - `verify`: checking a compressed bundle's hash.
+//! - `write`: the module `write`, which makes and edits bundles and offload binaries.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -48,6 +49,8 @@ mod kpack;
 mod kpack_reference;
 pub mod raw;
 mod text;
+#[cfg(feature = "write")]
+pub mod write;
 
 pub use binary::{BinaryEntry, ImageKind, OffloadBinary, OffloadKind};
 pub use bundle::{Bundle, Entry};

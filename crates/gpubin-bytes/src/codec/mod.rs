@@ -1,11 +1,13 @@
 //! Inflating a stream, or only its start, with the library that suits its format.
 
+mod encoder;
 #[cfg_attr(feature = "c-zstd", path = "zstd_c.rs")]
 #[cfg_attr(not(feature = "c-zstd"), path = "zstd_rust.rs")]
-mod zstd_decoder;
+mod zstd_codec;
 
+pub use encoder::{Effort, Encoder};
 use zlib_rs::{Inflate, InflateFlush, Status};
-pub(crate) use zstd_decoder::ZstdDecoder;
+pub(crate) use zstd_codec::ZstdDecoder;
 
 use crate::buffer::Room;
 use crate::payload::max_inflated_size;

@@ -1,9 +1,12 @@
 //! zstd through the C library.
 
-use zstd_safe::zstd_sys::ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall;
-use zstd_safe::{DCtx, ErrorCode, InBuffer, OutBuffer, ResetDirective};
+use alloc::vec::Vec;
 
-use super::Failure;
+use zstd_safe::zstd_sys::ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall;
+use zstd_safe::{CCtx, CParameter, DCtx, ErrorCode, InBuffer, OutBuffer, ResetDirective};
+
+use super::encoder::into_room;
+use super::{Effort, Failure};
 
 #[derive(Default)]
 pub(crate) struct ZstdDecoder(Option<DCtx<'static>>);
@@ -38,4 +41,31 @@ fn failure(code: ErrorCode) -> Failure {
         return Failure::WrongSize;
     }
     Failure::Damaged(zstd_safe::get_error_name(code))
+}
+
+#[derive(Default)]
+pub(crate) struct ZstdEncoder(Option<CCtx<'static>>);
+
+impl ZstdEncoder {
+    pub(crate) fn encode(&mut self, bytes: &[u8], effort: Effort) -> Result<Vec<u8>, &'static str> {
+        const USUAL_WINDOW: usize = 2 << 20;
+        let level = match effort {
+            Effort::Default => 3,
+            Effort::Better => 9,
+            Effort::Best => 19,
+        };
+        let context = self.0.get_or_insert_default();
+        into_room(zstd_safe::compress_bound(bytes.len()), |room| {
+            let mut encode = || {
+                context.reset(ResetDirective::SessionAndParameters)?;
+                context.set_parameter(CParameter::CompressionLevel(level))?;
+                // The images for two targets are much alike, and lie megabytes apart.
+                if bytes.len() > USUAL_WINDOW {
+                    context.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
+                }
+                context.compress2(room, bytes)
+            };
+            encode().map_err(zstd_safe::get_error_name)
+        })
+    }
 }

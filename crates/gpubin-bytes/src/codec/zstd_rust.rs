@@ -1,12 +1,14 @@
 //! zstd in pure Rust.
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 
 use ruzstd::decoding::errors::FrameDecoderError;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use ruzstd::io::Read;
 
-use super::Failure;
+use super::{Effort, Failure};
 
 /// The window that any frame may ask for, whatever its size.
 const USUAL_WINDOW: u64 = 128 << 20;
@@ -50,5 +52,14 @@ impl ZstdDecoder {
                 .map_err(|_| Failure::Damaged("bad block"))?;
         }
         Ok(decoder.read(output).map_err(|_| Failure::Damaged("bad block"))? as u64)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ZstdEncoder(());
+
+impl ZstdEncoder {
+    pub(crate) fn encode(&mut self, bytes: &[u8], _: Effort) -> Result<Vec<u8>, &'static str> {
+        Ok(compress_to_vec(bytes, CompressionLevel::Fastest))
     }
 }

@@ -1,0 +1,85 @@
+//! What the ELF editor has to be told about cubins, and removing sections from one.
+
+use elf_sections::edit::Editor;
+use elf_sections::{Section, SectionFlags, SectionHeader, SectionType};
+use gpubin_bytes::Pieces;
+
+use crate::file::BYTELESS_SECTIONS;
+use crate::{Cubin, Error};
+
+/// `.nv.capmerc.text.NAME`: a function in Mercury, the second encoding that cubins have from
+/// `sm_100`. It starts with the index of the function's `.text` section.
+pub(crate) const SECTION_CAPSULE: SectionType = SectionType(0x7000_0016);
+const SECTION_MERCURY_RELA: SectionType = SectionType(0x7000_0082);
+const SECTION_MERCURY_SYMTAB: SectionType = SectionType(0x7000_0085);
+
+fn dialect(mut header: SectionHeader) -> SectionHeader {
+    header.kind = match header.kind {
+        SECTION_MERCURY_RELA => SectionType::RELA,
+        SECTION_MERCURY_SYMTAB => SectionType::SYMTAB,
+        kind if BYTELESS_SECTIONS.contains(&kind.0) => SectionType::NOBITS,
+        kind => kind,
+    };
+    // Older toolchains leave the flag out.
+    let info_is_symbol = header.flags.contains(SectionFlags::EXECINSTR)
+        || matches!(header.kind, SECTION_CAPSULE | SectionType::SYMTAB | SectionType::GROUP);
+    header.flags.set(SectionFlags::INFO_LINK, !info_is_symbol);
+    header
+}
+
+/// Whether a section holds DWARF, NVIDIA's additions to it, or Mercury's copy of either.
+pub(crate) fn is_debug(section: &Section<'_>) -> bool {
+    let prefixes: [&[u8]; 3] = [b".nv_debug", b".nv.merc.debug_", b".nv.merc.nv_debug"];
+    section.is_debug() || prefixes.iter().any(|prefix| section.name_starts_with(prefix))
+}
+
+impl<'a> Cubin<'a> {
+    /// The cubin without its debug information, or `None` if it has none.
+    ///
+    /// That is the DWARF sections, `.debug_frame` among them, and NVIDIA's own: the PTX text and
+    /// the tables of lines and registers. Code, attributes and symbol indices do not change.
+    pub fn strip_debug(&self) -> Result<Option<Pieces<'a>>, Error> {
+        if !self.elf().sections().any(|section| is_debug(&section)) {
+            return Ok(None);
+        }
+        let mut editor = self.editor()?;
+        editor.remove(is_debug);
+        self.finish(editor).map(Some)
+    }
+
+    pub(crate) fn editor(&self) -> Result<Editor<'a>, Error> {
+        Ok(Editor::with_dialect(*self.elf(), dialect)?)
+    }
+
+    /// Mends the section indices that only cubins have, and writes the file.
+    pub(crate) fn finish(&self, mut editor: Editor<'a>) -> Result<Pieces<'a>, Error> {
+        let indices = editor.new_indices();
+        if !indices.contains(&None) {
+            return Ok(editor.finish()?);
+        }
+        let new_index = |old: u32| indices.get(old as usize).copied().flatten();
+        let capsules = self.elf().sections().filter(|it| it.header().kind == SECTION_CAPSULE);
+        for capsule in capsules.filter(|it| new_index(it.index()).is_some()) {
+            if let Some(new) = text_of_capsule(&capsule).and_then(new_index) {
+                editor.data_mut(capsule.index())?[..4].copy_from_slice(&new.to_le_bytes());
+            }
+        }
+        // From ABI 8, the top byte of the flags is the index of a note, capped at 255.
+        let flags = self.elf().header().flags;
+        let is_the_note = |it: &Section<'_>| {
+            it.name_starts_with(b".note.nv.cu") && it.index().min(255) == flags >> 24
+        };
+        if self.abi() >= 8
+            && let Some(new) =
+                self.elf().sections().find(is_the_note).and_then(|it| new_index(it.index()))
+        {
+            editor.set_flags(flags & 0x00ff_ffff | new.min(255) << 24);
+        }
+        Ok(editor.finish()?)
+    }
+}
+
+/// The index of the section whose code a capsule is a copy of.
+pub(crate) fn text_of_capsule(capsule: &Section<'_>) -> Option<u32> {
+    Some(u32::from_le_bytes(*capsule.data().ok()?.bytes().first_chunk()?))
+}
