@@ -1,0 +1,139 @@
+use gpubin_bytes::open_enum;
+
+open_enum! {
+    /// What a token is about. Intel's names start with `PATCH_TOKEN_`.
+    pub struct TokenKind(u32) {
+        MEDIA_STATE_POINTERS = 1,
+        STATE_SIP = 2,
+        CS_URB_STATE = 3,
+        CONSTANT_BUFFER = 4,
+        SAMPLER_STATE_ARRAY = 5,
+        INTERFACE_DESCRIPTOR = 6,
+        VFE_STATE = 7,
+        BINDING_TABLE_STATE = 8,
+        ALLOCATE_SCRATCH_SURFACE = 9,
+        ALLOCATE_SIP_SURFACE = 10,
+        GLOBAL_MEMORY_OBJECT_KERNEL_ARGUMENT = 11,
+        IMAGE_MEMORY_OBJECT_KERNEL_ARGUMENT = 12,
+        CONSTANT_MEMORY_OBJECT_KERNEL_ARGUMENT = 13,
+        ALLOCATE_SURFACE_WITH_INITIALIZATION = 14,
+        ALLOCATE_LOCAL_SURFACE = 15,
+        SAMPLER_KERNEL_ARGUMENT = 16,
+        DATA_PARAMETER_BUFFER = 17,
+        MEDIA_VFE_STATE = 18,
+        MEDIA_INTERFACE_DESCRIPTOR_LOAD = 19,
+        MEDIA_CURBE_LOAD = 20,
+        INTERFACE_DESCRIPTOR_DATA = 21,
+        THREAD_PAYLOAD = 22,
+        EXECUTION_ENVIRONMENT = 23,
+        ALLOCATE_PRIVATE_MEMORY = 24,
+        DATA_PARAMETER_STREAM = 25,
+        KERNEL_ARGUMENT_INFO = 26,
+        KERNEL_ATTRIBUTES_INFO = 27,
+        STRING = 28,
+        ALLOCATE_PRINTF_SURFACE = 29,
+        STATELESS_GLOBAL_MEMORY_OBJECT_KERNEL_ARGUMENT = 30,
+        STATELESS_CONSTANT_MEMORY_OBJECT_KERNEL_ARGUMENT = 31,
+        ALLOCATE_STATELESS_SURFACE_WITH_INITIALIZATION = 32,
+        ALLOCATE_STATELESS_PRINTF_SURFACE = 33,
+        CB_MAPPING = 34,
+        CB2CR_GATHER_TABLE = 35,
+        ALLOCATE_STATELESS_EVENT_POOL_SURFACE = 36,
+        NULL_SURFACE_LOCATION = 37,
+        ALLOCATE_STATELESS_PRIVATE_MEMORY = 38,
+        ALLOCATE_CONSTANT_MEMORY_SURFACE_WITH_INITIALIZATION = 39,
+        ALLOCATE_GLOBAL_MEMORY_SURFACE_WITH_INITIALIZATION = 40,
+        ALLOCATE_GLOBAL_MEMORY_SURFACE_PROGRAM_BINARY_INFO = 41,
+        ALLOCATE_CONSTANT_MEMORY_SURFACE_PROGRAM_BINARY_INFO = 42,
+        ALLOCATE_STATELESS_GLOBAL_MEMORY_SURFACE_WITH_INITIALIZATION = 43,
+        ALLOCATE_STATELESS_CONSTANT_MEMORY_SURFACE_WITH_INITIALIZATION = 44,
+        ALLOCATE_STATELESS_DEFAULT_DEVICE_QUEUE_SURFACE = 45,
+        STATELESS_DEVICE_QUEUE_KERNEL_ARGUMENT = 46,
+        GLOBAL_POINTER_PROGRAM_BINARY_INFO = 47,
+        CONSTANT_POINTER_PROGRAM_BINARY_INFO = 48,
+        CONSTRUCTOR_DESTRUCTOR_KERNEL_PROGRAM_BINARY_INFO = 49,
+        INLINE_VME_SAMPLER_INFO = 50,
+        GTPIN_FREE_GRF_INFO = 51,
+        GTPIN_INFO = 52,
+        PROGRAM_SYMBOL_TABLE = 53,
+        PROGRAM_RELOCATION_TABLE = 54,
+        MEDIA_VFE_STATE_SLOT1 = 55,
+        ALLOCATE_SYNC_BUFFER = 56,
+        GLOBAL_HOST_ACCESS_TABLE = 57,
+        ALLOCATE_RT_GLOBAL_BUFFER = 58,
+    }
+}
+
+open_enum! {
+    /// What the driver puts into a piece of the cross-thread data, which all threads receive.
+    pub struct DataKind(u32) {
+        KERNEL_ARGUMENT = 1,
+        LOCAL_WORK_SIZE = 2,
+        GLOBAL_WORK_SIZE = 3,
+        NUM_WORK_GROUPS = 4,
+        WORK_DIMENSIONS = 5,
+        LOCAL_ID = 6,
+        EXECUTION_MASK = 7,
+        SUM_OF_LOCAL_MEMORY_OBJECT_ARGUMENT_SIZES = 8,
+        IMAGE_WIDTH = 9,
+        IMAGE_HEIGHT = 10,
+        IMAGE_DEPTH = 11,
+        IMAGE_CHANNEL_DATA_TYPE = 12,
+        IMAGE_CHANNEL_ORDER = 13,
+        SAMPLER_ADDRESS_MODE = 14,
+        SAMPLER_NORMALIZED_COORDS = 15,
+        GLOBAL_WORK_OFFSET = 16,
+        NUM_HARDWARE_THREADS = 17,
+        IMAGE_ARRAY_SIZE = 18,
+        PRINTF_SURFACE_SIZE = 19,
+        IMAGE_NUM_SAMPLES = 20,
+        SAMPLER_COORDINATE_SNAP_WA_REQUIRED = 21,
+        PARENT_EVENT = 22,
+        VME_MB_BLOCK_TYPE = 23,
+        VME_SUBPIXEL_MODE = 24,
+        VME_SAD_ADJUST_MODE = 25,
+        VME_SEARCH_PATH_TYPE = 26,
+        IMAGE_NUM_MIP_LEVELS = 27,
+        ENQUEUED_LOCAL_WORK_SIZE = 28,
+        MAX_WORKGROUP_SIZE = 29,
+        PREFERRED_WORKGROUP_MULTIPLE = 30,
+        LOCAL_MEMORY_STATELESS_WINDOW_START_ADDRESS = 31,
+        LOCAL_MEMORY_STATELESS_WINDOW_SIZE = 32,
+        PRIVATE_MEMORY_STATELESS_SIZE = 33,
+        SIMD_SIZE = 34,
+        OBJECT_ID = 35,
+        VME_IMAGE_TYPE = 36,
+        VME_MB_SKIP_BLOCK_TYPE = 37,
+        CHILD_BLOCK_SIMD_SIZE = 38,
+        IMAGE_SRGB_CHANNEL_ORDER = 39,
+        STAGE_IN_GRID_ORIGIN = 40,
+        STAGE_IN_GRID_SIZE = 41,
+        BUFFER_OFFSET = 42,
+        BUFFER_STATEFUL = 43,
+        FLAT_IMAGE_BASEOFFSET = 44,
+        FLAT_IMAGE_WIDTH = 45,
+        FLAT_IMAGE_HEIGHT = 46,
+        FLAT_IMAGE_PITCH = 47,
+        RT_STACK_ID = 48,
+        IMPL_ARG_BUFFER = 49,
+        LOCAL_ID_BUFFER = 50,
+    }
+}
+
+impl TokenKind {
+    /// Where the field `InlineDataSize` lies after the header, in the tokens that are followed by
+    /// bytes that their size leaves out.
+    pub const fn inline_size_offset(self) -> Option<usize> {
+        match self {
+            Self::ALLOCATE_GLOBAL_MEMORY_SURFACE_PROGRAM_BINARY_INFO => Some(8),
+            Self::ALLOCATE_CONSTANT_MEMORY_SURFACE_PROGRAM_BINARY_INFO
+            | Self::CONSTRUCTOR_DESTRUCTOR_KERNEL_PROGRAM_BINARY_INFO => Some(4),
+            _ => None,
+        }
+    }
+
+    /// The field `InlineDataSize` in `data`, the bytes after a token's header.
+    pub fn inline_size(self, data: &[u8]) -> Option<u32> {
+        Some(u32::from_le_bytes(*data.get(self.inline_size_offset()?..)?.first_chunk()?))
+    }
+}
