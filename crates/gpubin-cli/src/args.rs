@@ -128,6 +128,13 @@ impl Records {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct BlockSize {
+    /// Work out occupancy for blocks of this many threads [default: the kernel's own, or the best]
+    #[arg(long = "block-size", id = "block_size", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    pub(crate) threads: Option<u32>,
+}
+
+#[derive(Debug, Args)]
 pub(crate) struct Ls {
     /// List each image, as --json and --csv always do
     #[arg(short, long)]
@@ -140,7 +147,7 @@ pub(crate) struct Ls {
 
 #[derive(Debug, Args)]
 pub(crate) struct Kernels {
-    /// Sort by this key: numbers largest first, names from A to Z
+    /// Sort by this key: numbers worst first, names from A to Z
     #[arg(long, value_name = "KEY", ignore_case = true)]
     pub(crate) sort: Option<SortKey>,
     /// Only kernels that spill registers
@@ -152,6 +159,8 @@ pub(crate) struct Kernels {
     /// Show names in the table as they are in the file, and whole
     #[arg(long, conflicts_with = "demangle")]
     pub(crate) mangled: bool,
+    #[command(flatten)]
+    pub(crate) block_size: BlockSize,
     #[command(flatten)]
     pub(crate) records: Records,
     #[command(flatten)]
@@ -180,6 +189,8 @@ pub(crate) enum SortKey {
     ScalarSpills,
     #[value(aliases = ["param-bytes", "params"])]
     ParamBytes,
+    #[value(alias = "occ")]
+    Occupancy,
 }
 
 #[derive(Debug, Args)]

@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::string::String;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use gpubin_bytes::{Buffer, Payload};
@@ -9,7 +10,7 @@ use gpubin_bytes::{Buffer, Payload};
 use crate::containers::Magics;
 use crate::error::Fault;
 use crate::region::Region;
-use crate::{Error, ErrorKind, Format, Image, Unit, Vendor};
+use crate::{Error, ErrorKind, Format, Image, Place, Unit, Vendor};
 
 /// What a thread keeps from one container to the next.
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub(crate) enum Item<'a> {
     File,
     /// The next bundle or fatbin starts.
     Container,
+    /// A file or a member starts, whether or not it has GPU code.
+    Extent(Arc<Place>),
     Unit(Unit<'a>),
     Error(Error),
     Task(Task<'a>),
@@ -60,7 +63,9 @@ pub(crate) struct Leaf {
     pub(crate) target: Option<String>,
     pub(crate) label: Option<String>,
     pub(crate) options: Option<String>,
+    pub(crate) ptx_version: Option<(u16, u16)>,
     pub(crate) in_container: bool,
+    pub(crate) is_beside_cubin: bool,
     /// How many bytes at the end of the payload are not the image's.
     pub(crate) padding: u64,
     pub(crate) hash: Option<offload_bundle::Hash>,
@@ -69,8 +74,18 @@ pub(crate) struct Leaf {
 impl Leaf {
     /// An image outside any bundle or fatbin.
     pub(crate) fn bare(vendor: Option<Vendor>, format: Format, target: Option<String>) -> Self {
-        let (label, options, hash) = (None, None, None);
-        Self { vendor, format, target, label, options, in_container: false, padding: 0, hash }
+        Self {
+            vendor,
+            format,
+            target,
+            label: None,
+            options: None,
+            ptx_version: None,
+            in_container: false,
+            is_beside_cubin: false,
+            padding: 0,
+            hash: None,
+        }
     }
 }
 
@@ -83,6 +98,10 @@ pub(crate) struct Found<'a> {
 impl<'a> Found<'a> {
     pub(crate) fn container(&mut self) {
         self.items.push(Item::Container);
+    }
+
+    pub(crate) fn extent(&mut self, file: &Region<'_>) {
+        self.items.push(Item::Extent(file.place.clone()));
     }
 
     pub(crate) fn error(&mut self, region: &Region<'_>, fault: impl Into<Fault>) {
@@ -137,7 +156,9 @@ impl<'a> Found<'a> {
             compression: payload.compression(),
             label: leaf.label,
             options: leaf.options,
+            ptx_version: leaf.ptx_version,
             range: payload.range(),
+            is_beside_cubin: leaf.is_beside_cubin,
         };
         let last = self.items.iter_mut().rev().find(|item| !matches!(item, Item::Error(_)));
         match last {

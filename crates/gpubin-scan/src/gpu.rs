@@ -108,6 +108,19 @@ impl Gpu {
         needed
     }
 
+    /// Whether `image` is for its vendor's GPUs.
+    #[cfg(feature = "survey")]
+    pub(crate) fn takes_kind_of(&self, image: &Image) -> bool {
+        image.vendor == Some(self.vendor())
+    }
+
+    /// Whether `image` is for a later architecture. Only NVIDIA's come in one line.
+    #[cfg(feature = "survey")]
+    pub(crate) fn predates(&self, image: &Image) -> bool {
+        let sm = image.target.as_deref().and_then(parse_nvidia);
+        matches!((&self.0, sm), (Model::Nvidia(gpu), Some((_, sm))) if sm.number > *gpu)
+    }
+
     /// The same GPU with each setting of the features that its name leaves open.
     fn in_each_mode(&self) -> Vec<Self> {
         let Some(id) = self.amd_id() else { return alloc::vec![self.clone()] };

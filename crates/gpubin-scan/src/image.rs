@@ -112,6 +112,28 @@ pub struct Image {
     pub label: Option<String>,
     /// The compiler options that its container records.
     pub options: Option<String>,
+    /// The version of the ISA, for PTX.
+    pub ptx_version: Option<(u16, u16)>,
     /// Where it lies in its unit's payload.
     pub(crate) range: Range<u64>,
+    /// Whether its fatbin has a cubin, which names the kernels at less cost than PTX does.
+    pub(crate) is_beside_cubin: bool,
+}
+
+impl Image {
+    /// Whether both are entries of one container, among which a GPU's runtime chooses.
+    pub fn shares_container(&self, other: &Self) -> bool {
+        self.container.is_some()
+            && (self.place.file, self.container) == (other.place.file, other.container)
+    }
+
+    /// Whether it is in a container that is a file, or in the section that the compiler registers
+    /// with the runtime. The library's own code picks and loads any other image.
+    pub fn is_registered(&self) -> bool {
+        let is_for_containers = |name: &str| {
+            let name = name.as_bytes();
+            cubin::is_fatbin_section(name) || offload_bundle::SectionKind::of(name, b"").is_some()
+        };
+        self.container.is_some() && self.place.section.as_deref().is_none_or(is_for_containers)
+    }
 }

@@ -1,6 +1,7 @@
 use core::fmt;
 
-use crate::{Details, Error};
+use crate::occupancy::Demand;
+use crate::{Details, Error, Limit};
 
 /// A compiled kernel and its resources, in terms that hold for every vendor.
 ///
@@ -32,8 +33,13 @@ pub struct Kernel<'a> {
     pub spill_instructions: Option<u32>,
     /// The size of its parameters.
     pub param_bytes: Option<u64>,
-    /// Waves for each SIMD, or warps for each SM. It is not computed yet.
+    /// Waves for each SIMD, or warps for each SM. See [`with_block_size`](Self::with_block_size).
     pub occupancy: Option<u32>,
+    /// What keeps its occupancy from being higher.
+    pub occupancy_limit: Option<Limit>,
+    /// If that is a kind of register, how many of them would have to go for it to rise.
+    pub excess_registers: Option<u32>,
+    pub(crate) demand: Option<Demand>,
     /// Its own stack frame, which is recorded even where the whole stack is not.
     pub(crate) frame_bytes: Option<u64>,
 }
@@ -62,6 +68,11 @@ impl SpillEvidence {
 }
 
 impl Kernel<'_> {
+    /// Its resources alone, which can outlive the image.
+    pub fn resources(&self) -> Kernel<'static> {
+        Kernel { name: b"", code: None, ..*self }
+    }
+
     /// The best evidence that it spills, or `None` if it does not.
     pub fn spill_evidence(&self) -> Option<SpillEvidence> {
         let counted = self.spills.max(self.scalar_spills);

@@ -30,6 +30,7 @@
 //!
 //! - `paths` (default): files, folders and code-object URIs, read through memory maps.
 //! - `threads` (default): `Walk::in_parallel`.
+//! - `survey` (default): `Survey`, which answers `size`, `diff` and `check`.
 //! - `demangle` (default): C++ names.
 //! - `disasm` (default): `Code::disassembly`.
 //! - `std`: SIMD chosen at run time.
@@ -54,18 +55,22 @@ mod gpu;
 mod image;
 mod images;
 mod kernel;
+mod occupancy;
 #[cfg(feature = "threads")]
 mod parallel;
 #[cfg(feature = "paths")]
 mod paths;
 mod products;
 mod region;
+#[cfg(feature = "survey")]
+mod survey;
 mod target;
 mod unit;
 #[cfg(feature = "paths")]
 mod uri;
 mod walk;
 
+pub use containers::{HEAD_SIZE, is_recognised};
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;
 pub use details::{Details, Value};
@@ -76,9 +81,12 @@ pub use gpu::{Fit, Gpu, UnknownGpu};
 pub use gpubin_bytes::{Buffer, Compression, limits};
 pub use image::{Format, Image, Vendor};
 pub use kernel::{Kernel, KernelDetails, SpillEvidence};
+pub use occupancy::Limit;
 #[cfg(feature = "paths")]
-pub use paths::{Source, sources};
+pub use paths::{Source, map, sources};
 pub use region::Place;
+#[cfg(feature = "survey")]
+pub use survey::*;
 pub use target::{Target, UnknownTarget, compare_targets};
 pub use unit::{Code, Unit};
 pub use walk::Walk;

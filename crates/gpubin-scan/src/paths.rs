@@ -26,6 +26,12 @@ pub struct Source {
     problem: Option<ErrorKind>,
 }
 
+enum Contents {
+    Read(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    /// The size of a file that was found in a folder, and is of no known format.
+    Skipped(u64),
+}
+
 /// The files that `paths` stand for, in the order in which a walk takes them.
 ///
 /// A path is a file, a folder, a `file://` URI, or `-` for standard input. A folder gives its
@@ -86,21 +92,20 @@ impl Source {
     }
 
     fn open(self, index: usize, scratch: &mut Scratch, found: &mut Found<'static>) {
-        let place = |size| Place::new(&self.path.to_string_lossy(), index, size);
+        let place = |size| Place::new(&self.path.to_string_lossy(), index, size, self.origin);
         let read = match self.problem.clone() {
             Some(problem) => Err(problem),
             None => self.read().map_err(|error| io_error(&error)),
         };
         match read {
-            Ok(None) => {}
-            Ok(Some(bytes)) => {
+            Ok(Contents::Skipped(size)) => found.items.push(Item::Extent(place(size).into())),
+            Ok(Contents::Read(bytes)) => {
                 let place = place((*bytes).as_ref().len() as u64);
                 let file = Region::new(Data::Shared(bytes), place);
+                found.items.push(Item::File);
+                found.extent(&file);
                 let result = self.open_range(&file, scratch, found);
                 found.check(&file, result);
-                if !found.items.is_empty() {
-                    found.items.insert(0, Item::File);
-                }
             }
             Err(kind) => found.items.push(Item::Error(Error::new(place(0).into(), kind))),
         }
@@ -123,8 +128,7 @@ impl Source {
         containers::open_file(&file.narrow(part), self.origin, scratch, found)
     }
 
-    /// The file's bytes, or `None` if it was found in a folder and is of no interest.
-    fn read(&self) -> io::Result<Option<Arc<dyn AsRef<[u8]> + Send + Sync>>> {
+    fn read(&self) -> io::Result<Contents> {
         if self.origin == Origin::Named && self.path == Path::new("-") {
             return self.read_stream(io::stdin().lock());
         }
@@ -134,19 +138,12 @@ impl Source {
             return self.read_stream(file);
         }
         if self.origin == Origin::Found && !containers::is_recognised(&read_head(&file)?) {
-            return Ok(None);
+            return Ok(Contents::Skipped(metadata.len()));
         }
-        #[allow(unsafe_code)]
-        // SAFETY: The map is read-only, and its bytes are only ever read with bounds checks. That
-        // another process may cut the file short is a risk of any map, and is documented.
-        let map = unsafe { memmap2::Mmap::map(&file)? };
-        Ok(Some(Arc::new(map)))
+        Ok(Contents::Read(Arc::new(map(&file)?)))
     }
 
-    fn read_stream(
-        &self,
-        mut stream: impl Read,
-    ) -> io::Result<Option<Arc<dyn AsRef<[u8]> + Send + Sync>>> {
+    fn read_stream(&self, mut stream: impl Read) -> io::Result<Contents> {
         let mut bytes = read_head(&mut stream)?;
         // A device such as /dev/zero never ends, so only a known format is read on.
         if self.range.is_some() || containers::is_recognised(&bytes) {
@@ -155,7 +152,17 @@ impl Source {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
         }
-        Ok(Some(Arc::new(bytes)))
+        Ok(Contents::Read(Arc::new(bytes)))
+    }
+}
+
+/// The bytes of a regular file, which nobody may cut short while they are in use.
+pub fn map(file: &File) -> io::Result<impl AsRef<[u8]> + Send + Sync + use<>> {
+    #[allow(unsafe_code)]
+    // SAFETY: The map is read-only, and its bytes are only ever read with bounds checks. That
+    // another process may cut the file short is a risk of any map, and is documented.
+    unsafe {
+        memmap2::Mmap::map(file)
     }
 }
 

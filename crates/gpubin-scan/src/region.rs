@@ -8,6 +8,7 @@ use core::ops::Range;
 
 use gpubin_bytes::{Buffer, Input, Payload, limits};
 
+use crate::containers::Origin;
 use crate::error::Fault;
 
 /// Where something was found.
@@ -29,12 +30,52 @@ pub struct Place {
     depth: u64,
     /// How many times larger than in the file the bytes here have become.
     pub(crate) ratio: u64,
+    /// What one byte here takes up in the file, in units of 2^-32.
+    weight: u64,
+    pub(crate) extent: Extent,
+    /// How much of `member` names the library, as opposed to an object of a static one.
+    library_length: usize,
+    /// Whether the user named this very file.
+    pub(crate) is_named: bool,
+}
+
+/// The size of the innermost file or member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Extent {
+    /// How many archives it is in.
+    pub(crate) level: u8,
+    /// What it takes up in the outermost file.
+    pub(crate) stored: u64,
+    pub(crate) size: u64,
 }
 
 impl Place {
-    pub(crate) fn new(path: &str, file: usize, file_size: u64) -> Self {
-        let (member, section, stream) = (None, None, None);
-        Self { path: path.into(), file, file_size, member, section, stream, depth: 0, ratio: 1 }
+    pub(crate) fn new(path: &str, file: usize, file_size: u64, origin: Origin) -> Self {
+        Self {
+            path: path.into(),
+            file,
+            file_size,
+            member: None,
+            section: None,
+            stream: None,
+            depth: 0,
+            ratio: 1,
+            weight: 1 << 32,
+            extent: Extent { level: 0, stored: file_size, size: file_size },
+            library_length: 0,
+            is_named: origin == Origin::Named,
+        }
+    }
+
+    /// The member that is a library of its own: the same as `member`, but for an object of a
+    /// static library, that library.
+    pub fn library(&self) -> Option<&str> {
+        self.member.as_deref()?.get(..self.library_length).filter(|name| !name.is_empty())
+    }
+
+    /// What this many bytes here take up in the file, with compressed data shared in proportion.
+    pub fn in_file(&self, bytes: u64) -> u64 {
+        ((u128::from(bytes) * u128::from(self.weight)) >> 32).try_into().unwrap_or(u64::MAX)
     }
 
     /// The same place, inside the stream that starts at `offset`.
@@ -79,6 +120,10 @@ impl<'a> Region<'a> {
         Self { range: 0..data.bytes().len(), data, place: Arc::new(place) }
     }
 
+    pub(crate) fn empty(place: Arc<Place>) -> Self {
+        Self { data: Data::Borrowed(&[]), range: 0..0, place }
+    }
+
     pub(crate) fn input(&self) -> Input<'_> {
         Input::at(&self.data.bytes()[self.range.clone()], self.range.start as u64)
     }
@@ -94,13 +139,30 @@ impl<'a> Region<'a> {
         Self { place: Arc::new(place), ..self.narrow(part) }
     }
 
+    /// An object of a static library, or the like.
     pub(crate) fn member(&self, name: &[u8], part: Input<'_>) -> Self {
-        let member = match &self.place.member {
+        Self {
+            place: Arc::new(self.member_place(name, part.len(), part.len())),
+            ..self.narrow(part)
+        }
+    }
+
+    /// A file in a wheel, which is `size` bytes long once `stored` is inflated.
+    pub(crate) fn packed_file(&self, name: &[u8], stored: Input<'_>, size: u64) -> Self {
+        let mut place = self.member_place(name, stored.len(), size);
+        place.library_length = place.member.as_ref().map_or(0, String::len);
+        Self { place: Arc::new(place), ..self.narrow(stored) }
+    }
+
+    fn member_place(&self, name: &[u8], stored: u64, size: u64) -> Place {
+        let outer = &*self.place;
+        let member = match &outer.member {
             Some(outer) => format!("{outer}({})", text(name)),
             None => text(name),
         };
-        let place = Place { member: Some(member), ..(*self.place).clone() };
-        Self { place: Arc::new(place), ..self.narrow(part) }
+        let level = outer.extent.level.saturating_add(1);
+        let extent = Extent { level, stored: outer.in_file(stored), size };
+        Place { member: Some(member), extent, is_named: false, ..outer.clone() }
     }
 
     /// For errors whose offsets count the bytes inflated from the stream at `offset`.
@@ -125,6 +187,8 @@ impl<'a> Region<'a> {
         let size = payload.bytes(&mut buffer)?.bytes().len();
         let mut place = self.place.inside_stream(stored.offset());
         place.ratio = place.ratio.saturating_mul((payload.size() / stored.len().max(1)).max(1));
+        let weight = u128::from(place.weight) * u128::from(stored.len()) / size.max(1) as u128;
+        place.weight = weight.try_into().unwrap_or(u64::MAX);
         Ok(Self { range: 0..size, data: Data::Shared(Arc::new(buffer)), place: Arc::new(place) })
     }
 }

@@ -1,3 +1,4 @@
+use alloc::sync::Arc;
 use alloc::vec;
 use alloc::vec::Vec;
 
@@ -6,7 +7,7 @@ use offload_bundle::Hash;
 
 use crate::error::Fault;
 use crate::region::Region;
-use crate::{Details, Error, ErrorKind, Image, Kernel, KernelDetails, images};
+use crate::{Details, Error, ErrorKind, Image, Kernel, KernelDetails, Place, images};
 
 /// The images that share one stored payload: a single one, or all those of a compressed bundle.
 ///
@@ -19,6 +20,8 @@ pub struct Unit<'a> {
     #[cfg_attr(not(feature = "verify"), expect(dead_code))]
     hash: Option<Hash>,
     pub(crate) images: Vec<Image>,
+    #[cfg_attr(not(feature = "survey"), expect(dead_code))]
+    is_file_start: bool,
 }
 
 impl<'a> Unit<'a> {
@@ -29,7 +32,47 @@ impl<'a> Unit<'a> {
         image: Image,
     ) -> Self {
         let (stored, size) = (region.narrow(payload.stored()), payload.stream().size());
-        Self { stored, compression: payload.compression(), size, hash, images: vec![image] }
+        Self {
+            stored,
+            compression: payload.compression(),
+            size,
+            hash,
+            images: vec![image],
+            is_file_start: false,
+        }
+    }
+
+    /// The mark of a new file or member.
+    pub(crate) fn file_start(place: Arc<Place>) -> Self {
+        let stored = Region::empty(place);
+        Self {
+            stored,
+            compression: None,
+            size: 0,
+            hash: None,
+            images: Vec::new(),
+            is_file_start: true,
+        }
+    }
+
+    #[cfg(feature = "survey")]
+    pub(crate) fn is_file_start(&self) -> bool {
+        self.is_file_start
+    }
+
+    #[cfg(feature = "survey")]
+    pub(crate) fn region(&self) -> &Region<'a> {
+        &self.stored
+    }
+
+    /// Its payload as it is stored, with its offset.
+    pub fn stored(&self) -> Input<'_> {
+        self.stored.input()
+    }
+
+    /// The file, member and section that it is in.
+    pub fn place(&self) -> &Arc<Place> {
+        &self.stored.place
     }
 
     pub(crate) fn starts_at(&self, stored: Input<'_>) -> bool {

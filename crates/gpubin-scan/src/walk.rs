@@ -18,10 +18,24 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// Walks a file that is already in memory. `name` stands for its path.
     pub fn bytes(name: &str, file: &'a [u8]) -> Self {
-        let region = Region::new(Data::Borrowed(file), Place::new(name, 0, file.len() as u64));
+        let place = Place::new(name, 0, file.len() as u64, Origin::Named);
+        Self::of_file(Region::new(Data::Borrowed(file), place), Origin::Named)
+    }
+
+    /// Walks a member that has been taken out of the archive at `path`. As in a walk of the
+    /// archive, it is no error if its format is not known.
+    pub fn member(path: &str, member: &str, bytes: &'a [u8]) -> Self {
+        let place = Place::new(path, 0, bytes.len() as u64, Origin::Found);
+        let archive = Region::new(Data::Borrowed(bytes), place);
+        let file = archive.packed_file(member.as_bytes(), archive.input(), bytes.len() as u64);
+        Self::of_file(file, Origin::Found)
+    }
+
+    fn of_file(file: Region<'a>, origin: Origin) -> Self {
         let mut found = Found::default();
-        found.task(region, 0, |region, scratch, found| {
-            containers::open_file(region, Origin::Named, scratch, found)
+        found.extent(&file);
+        found.task(file, 0, move |file, scratch, found| {
+            containers::open_file(file, origin, scratch, found)
         });
         Self::new([Item::File].into_iter().chain(found.items))
     }
@@ -64,12 +78,15 @@ impl fmt::Debug for Walk<'_> {
 pub(crate) struct Numbering {
     images: u64,
     containers: u64,
+    /// Whether the start of each file and member is handed out too, as a unit without images.
+    pub(crate) lists_files: bool,
 }
 
 impl Numbering {
     pub(crate) fn number<'a>(&mut self, item: Item<'a>) -> Option<Result<Unit<'a>, Error>> {
         match item {
-            Item::File => *self = Self::default(),
+            Item::File => (self.images, self.containers) = (0, 0),
+            Item::Extent(place) => return self.lists_files.then(|| Ok(Unit::file_start(place))),
             Item::Container => self.containers += 1,
             Item::Error(error) => return Some(Err(error)),
             Item::Unit(mut unit) => {

@@ -2,10 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use gpubin::{Code, Image, Kernel, Place, SpillEvidence, Vendor};
+use gpubin::{Code, Image, Kernel, Limit, Place, SpillEvidence, Vendor};
 
 use super::{TableByFile, is_same_file};
 use crate::args::SortKey;
@@ -17,7 +18,7 @@ use crate::scan::{self, Chunk, Failure, Visitor};
 use crate::{Status, args};
 
 /// The image that a kernel is in.
-struct Holder<'a>(&'a Image);
+pub(super) struct Holder<'a>(pub(super) &'a Image);
 
 impl Fields<5> for Holder<'_> {
     const KEYS: [&'static str; 5] = ["path", "member", "id", "vendor", "target"];
@@ -34,16 +35,16 @@ impl Fields<5> for Holder<'_> {
     }
 }
 
-impl Fields<13> for Kernel<'_> {
+impl Fields<15> for Kernel<'_> {
     #[rustfmt::skip]
-    const KEYS: [&'static str; 13] = [
+    const KEYS: [&'static str; 15] = [
         "name", "code_size", "registers", "scalar_registers", "accum_registers", "shared_bytes",
         "scratch_bytes", "spills", "scalar_spills", "param_bytes", "occupancy",
-        "spill_instructions", "spill_evidence",
+        "spill_instructions", "spill_evidence", "occupancy_limit", "excess_registers",
     ];
 
     #[inline(always)]
-    fn cells(&self) -> [Cell<'_>; 13] {
+    fn cells(&self) -> [Cell<'_>; 15] {
         [
             Cell::Text(self.name),
             self.code_size.into(),
@@ -58,6 +59,8 @@ impl Fields<13> for Kernel<'_> {
             self.occupancy.into(),
             self.spill_instructions.into(),
             self.spill_evidence().map(SpillEvidence::name).into(),
+            self.occupancy_limit.map(Limit::name).into(),
+            self.excess_registers.into(),
         ]
     }
 }
@@ -97,6 +100,8 @@ impl Rank {
                     kernel.scratch_bytes,
                 ]));
             }
+            // The lowest comes first, as the worst does for the other keys.
+            SortKey::Occupancy => kernel.occupancy.map(|waves| u64::MAX - u64::from(waves)),
             SortKey::CodeSize => kernel.code_size,
             SortKey::Registers => wide(kernel.registers),
             SortKey::ScalarRegisters => wide(kernel.scalar_registers),
@@ -171,6 +176,8 @@ impl Visitor for Kernels<'_> {
             if !names.wants(kernel.name) {
                 return Ok(());
             }
+            let block_size = self.args.block_size.threads;
+            let kernel = block_size.map_or(kernel, |_| kernel.with_block_size(block_size));
             let evidence = kernel.spill_evidence();
             spills.kernels += 1;
             if let Some(evidence) = evidence {
@@ -210,7 +217,7 @@ impl Visitor for Kernels<'_> {
     }
 }
 
-fn columns(args: &args::Kernels) -> [(&'static str, Kind); 10] {
+fn columns(args: &args::Kernels) -> [(&'static str, Kind); 12] {
     [
         ("ID", Kind::Number),
         ("TARGET", Kind::Text),
@@ -220,6 +227,8 @@ fn columns(args: &args::Kernels) -> [(&'static str, Kind); 10] {
         ("SHARED", Kind::Number),
         ("SCRATCH", Kind::Number),
         ("SPILLS", Kind::Warning),
+        ("OCC", Kind::Number),
+        ("LIMIT", Kind::Text),
         ("CODE", Kind::Number),
         ("KERNEL", if args.mangled { Kind::Text } else { Kind::Name }),
     ]
@@ -244,8 +253,26 @@ fn row(image: &Image, kernel: &Kernel<'_>, name: &Arc<str>) -> Row {
         .value(kernel.shared_bytes)
         .value(kernel.scratch_bytes)
         .value(spills)
+        .value(kernel.occupancy)
+        .value(limit(kernel))
         .value(kernel.code_size)
         .name(name)
+}
+
+/// What limits the occupancy, and how many registers are too many for the next step.
+fn limit(kernel: &Kernel<'_>) -> Option<impl Display> {
+    let word = match kernel.occupancy_limit? {
+        Limit::Hardware => "full",
+        Limit::Registers => "regs",
+        Limit::ScalarRegisters => "sgpr",
+        Limit::BlockSize => "block",
+        other => other.name(),
+    };
+    let excess = kernel.excess_registers;
+    Some(fmt::from_fn(move |f| match excess {
+        Some(excess) => write!(f, "{word} -{excess}"),
+        None => f.write_str(word),
+    }))
 }
 
 pub(crate) fn run(args: &args::Kernels) -> io::Result<Status> {

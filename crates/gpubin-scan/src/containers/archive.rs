@@ -36,6 +36,7 @@ fn open<'a>(
         end = offset.saturating_add(size);
         let region = file.member(member.name(), input.skip(offset).take(size));
         found.check(&region, input.slice(offset, size, "member"));
+        found.extent(&region);
         found.task(region, 0, |member, scratch, found| {
             open_file(member, Origin::Found, scratch, found)
         });

@@ -111,11 +111,9 @@ pub(super) const PTX: FileFormat = FileFormat {
         let header = cubin::ptx::Header::parse(input.bytes());
         let target = header.map(|header| header.target.with_prefix("compute").to_string());
         let text = input.take(cubin::ptx::text(input.bytes()).len() as u64);
-        found.image(
-            file,
-            Payload::raw(text),
-            Leaf::bare(Some(Vendor::Nvidia), Format::Ptx, target),
-        );
+        let leaf = Leaf::bare(Some(Vendor::Nvidia), Format::Ptx, target);
+        let ptx_version = header.map(|header| header.version);
+        found.image(file, Payload::raw(text), Leaf { ptx_version, ..leaf });
         Ok(())
     },
 };

@@ -18,7 +18,7 @@ use crate::found::{Found, Scratch};
 use crate::region::Region;
 
 /// How much of a file is enough to tell its format.
-pub(crate) const HEAD_SIZE: u64 = 4096;
+pub const HEAD_SIZE: u64 = 4096;
 
 /// How a walk came to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +109,7 @@ const GIT_LFS_POINTER: FileFormat = FileFormat {
 };
 
 /// Whether a file with this start could hold GPU code.
-pub(crate) fn is_recognised(head: &[u8]) -> bool {
+pub fn is_recognised(head: &[u8]) -> bool {
     FILES.iter().any(|format| (format.is_head)(head))
 }
 

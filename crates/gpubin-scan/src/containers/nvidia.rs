@@ -30,13 +30,14 @@ fn open<'a>(
     found.container();
     let is_reported = found.check(region, Fatbin::parse(input)).is_none();
     let mut is_real = expect == Expect::Sequence;
+    let has_cubin = fatbin.entries().flatten().any(|entry| entry.kind() == EntryKind::CUBIN);
     let first_item = found.items.len();
     'entries: loop {
         for entry in fatbin.entries() {
             match entry {
                 Ok(entry) => {
                     is_real = true;
-                    let result = add_entry(region, &entry, found);
+                    let result = add_entry(region, &entry, has_cubin, found);
                     found.check(region, result);
                 }
                 Err(error) => {
@@ -62,6 +63,7 @@ fn open<'a>(
 fn add_entry<'a>(
     region: &Region<'a>,
     entry: &Entry<'_>,
+    is_beside_cubin: bool,
     found: &mut Found<'a>,
 ) -> Result<(), Fault> {
     let (format, prefix) = match entry.kind() {
@@ -91,7 +93,9 @@ fn add_entry<'a>(
             Format::Cubin | Format::Mercury | Format::Unknown => None,
             _ => some_text(found.check(region, entry.options()).unwrap_or_default()),
         },
+        ptx_version: (format == Format::Ptx).then(|| entry.version()),
         in_container: true,
+        is_beside_cubin,
         padding,
         ..Leaf::bare(Some(Vendor::Nvidia), format, target)
     };

@@ -34,7 +34,7 @@ fn open<'a>(
     for record in archive.entries() {
         let record = record.map_err(|error| host_fault(FORMAT, directory, error))?;
         let (path, header_at) = (record.file_path(), input.offset_of(record.local_header_offset()));
-        let named = |data| file.member(path.as_ref(), data);
+        let named = |data| file.packed_file(path.as_ref(), data, record.uncompressed_size_hint());
         let entry = match archive.get_entry(record.wayfinder()) {
             _ if record.flags().is_encrypted() => {
                 Err(host_fault(FORMAT, header_at, "the member is encrypted"))
@@ -61,6 +61,7 @@ fn open<'a>(
             let is_stored = member.method == CompressionMethod::STORE;
             let inflates = if is_stored { 0 } else { member.size.min(limits::MAX_INFLATED_SIZE) };
             let region = named(input.take(stop).skip(start));
+            found.extent(&region);
             found.task(region, inflates, move |region, scratch, found| {
                 member.open(region, scratch, found)
             });

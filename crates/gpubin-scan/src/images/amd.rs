@@ -11,6 +11,7 @@ use hsaco::{Argument, CodeObject, Descriptor, KernelMetadata, Processor};
 use super::{Reader, Visit, sections};
 use crate::error::Fault;
 use crate::found::Leaf;
+use crate::occupancy::{Demand, amd};
 use crate::region::text;
 use crate::{Details, Format, Kernel, Value, Vendor};
 
@@ -48,9 +49,10 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
             spills: metadata.vgpr_spill_count,
             scalar_spills: metadata.sgpr_spill_count,
             param_bytes: metadata.kernarg_segment_size,
+            demand: processor.and_then(|it| amd::Demand::of(native, it)).map(Demand::Amd),
             ..Kernel::default()
         };
-        visit(kernel, &|| {
+        visit(kernel.with_block_size(None), &|| {
             let arguments = metadata.arguments().map(|it| it.map(|it| argument_details(&it)));
             Ok(Details::default()
                 .with("arguments", Value::try_list(arguments)?)

@@ -10,6 +10,7 @@ use gpubin_bytes::Input;
 use super::{Reader, Visit, sections};
 use crate::error::Fault;
 use crate::found::Leaf;
+use crate::occupancy::{Demand, nvidia};
 use crate::{Details, Format, Kernel, Value, Vendor};
 
 pub(super) const CUBIN: Reader = Reader {
@@ -29,6 +30,7 @@ fn leaf(sm: Sm) -> Leaf {
 fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
     let cubin = Cubin::parse(input)?;
     let symbols = core::cell::LazyCell::new(|| cubin.symbols());
+    let module = nvidia::Module::of(&cubin);
     for native in &cubin.kernels()? {
         let code = native.function().code();
         let kernel = Kernel {
@@ -41,9 +43,10 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
             spill_instructions: native.spill_instructions(),
             param_bytes: Some(native.parameter_bytes().into()),
             frame_bytes: native.frame_bytes().map(u64::from),
+            demand: module.and_then(|module| module.demand(native)).map(Demand::Nvidia),
             ..Kernel::default()
         };
-        visit(kernel, &|| kernel_details(native, &symbols.clone()?));
+        visit(kernel.with_block_size(None), &|| kernel_details(native, &symbols.clone()?));
     }
     Ok(())
 }

@@ -1,0 +1,288 @@
+//! Whether each library runs on a GPU, judged as its maker would.
+
+use alloc::collections::BTreeSet;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashSet};
+
+use super::specialised::{has_suffix, names_architecture};
+use super::{Names, Report, Survey};
+use crate::region::text;
+use crate::{Code, Error, Fit, Format, Gpu, Image, Vendor};
+
+mod reason;
+
+/// How a library runs on a GPU, the best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Verdict {
+    /// It has machine code for all its kernels.
+    Native,
+    /// The driver must compile some or all of it.
+    Jit,
+    /// Some of its kernels do not run.
+    Partial,
+    /// None of them does.
+    None,
+}
+
+impl Verdict {
+    /// The name in lower case.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Jit => "jit",
+            Self::Partial => "partial",
+            Self::None => "none",
+        }
+    }
+}
+
+/// How one library runs on one GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Support {
+    /// The library's path, or that of its wheel.
+    pub path: Arc<str>,
+    /// The library within a wheel.
+    pub member: Option<String>,
+    /// The GPU.
+    pub gpu: Gpu,
+    /// How it runs there.
+    pub verdict: Verdict,
+    /// Why, for a person to read. It may hold control characters from a kernel's name.
+    pub reason: String,
+    /// The kernels that do not run, if some others do.
+    pub missing: Vec<String>,
+}
+
+impl Survey<'_> {
+    /// How each library runs on each of `gpus`.
+    ///
+    /// A library with no code of a GPU's vendor is left out, unless its file or wheel has none at
+    /// all and no other GPU of the list is served by it.
+    pub fn check(self, gpus: &[Gpu]) -> Report<Vec<Support>> {
+        let is_asked = |image: &Image| gpus.iter().any(|gpu| image.vendor == Some(gpu.vendor()));
+        let needs_code = |image: &Image| {
+            is_asked(image)
+                && (image.has_kernels() || (image.format == Format::Ptx && !image.is_beside_cubin))
+        };
+        let mut checker = Checker { gpus, libraries: Vec::new(), container: Vec::new() };
+        let errors = self.run(
+            |mut reading| reading.each_image(needs_code, contents),
+            |images| images.into_iter().for_each(|(image, contents)| checker.add(image, contents)),
+        );
+        Report { answer: checker.finish(), errors }
+    }
+}
+
+/// The kernels in an image, if its format says.
+type Contents = Option<Names>;
+
+fn contents(code: Code<'_>) -> Result<Contents, Error> {
+    let kernels = match code.image().format {
+        Format::Ptx => ptx_entries(code.bytes()),
+        _ if code.image().has_kernels() => code.kernels()?,
+        _ => return Ok(None),
+    };
+    Ok(Some(Names::of(&kernels)))
+}
+
+fn ptx_entries(ptx: &[u8]) -> Vec<crate::Kernel<'_>> {
+    const DIRECTIVE: &[u8] = b".entry";
+    let entry = |at: usize| {
+        let rest = ptx[at + DIRECTIVE.len()..].trim_ascii_start();
+        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
+        crate::Kernel {
+            name: &rest[..rest.iter().take_while(in_name).count()],
+            ..Default::default()
+        }
+    };
+    memchr::memmem::find_iter(ptx, DIRECTIVE).map(entry).collect()
+}
+
+struct Checker<'g> {
+    gpus: &'g [Gpu],
+    libraries: Vec<Library>,
+    /// The images so far of the container that is being read.
+    container: Vec<(Image, Contents)>,
+}
+
+struct Library {
+    path: Arc<str>,
+    member: Option<String>,
+    vendors: BTreeSet<Vendor>,
+    targets: BTreeSet<(Option<Vendor>, String)>,
+    /// One for each GPU.
+    findings: Vec<Findings>,
+}
+
+/// What the containers of one library come to on one GPU.
+#[derive(Default)]
+struct Findings {
+    /// The targets of the images that the GPU loads.
+    loaded: BTreeSet<(Fit, String)>,
+    newest_ptx: Option<(u16, u16)>,
+    /// Hashes of the names of the kernels that run.
+    running: HashSet<u64>,
+    hasher: DefaultHashBuilder,
+    unfit: Vec<Unfit>,
+    /// Whether the library has code that is plainly for other architectures.
+    has_specialised: bool,
+}
+
+/// A container with kernels, and with no image that the GPU loads.
+struct Unfit {
+    kernels: Contents,
+    targets: Vec<String>,
+    is_for_later_gpus: bool,
+}
+
+impl Checker<'_> {
+    fn add(&mut self, image: Image, contents: Option<Contents>) {
+        if self.container.last().is_some_and(|(last, _)| !last.shares_container(&image)) {
+            self.close_container();
+        }
+        self.container.push((image, contents.flatten()));
+    }
+
+    fn close_container(&mut self) {
+        let container = core::mem::take(&mut self.container);
+        let Some((first, _)) = container.first() else { return };
+        let place = &first.place;
+        let mut library = (place.path.clone(), place.library().map(String::from));
+        // A folder with a file for each architecture, as rocBLAS has, is one library.
+        let name = place.library().unwrap_or(&place.path);
+        let (folder, file_name) = name.rsplit_once('/').unwrap_or(("", name));
+        let is_variant =
+            place.section.is_none() && !place.is_named && names_architecture(file_name.as_bytes());
+        match &mut library {
+            (_, Some(member)) if is_variant => *member = format!("{folder}/"),
+            (path, None) if is_variant => *path = format!("{folder}/").into(),
+            _ => {}
+        }
+        let (path, member) = library;
+        let is_it = |it: &Library| (&it.path, &it.member) == (&path, &member);
+        let recent = self.libraries.len().saturating_sub(if is_variant { 64 } else { 1 });
+        let index = self.libraries[recent..].iter().position(is_it).map(|index| recent + index);
+        let index = index.unwrap_or_else(|| {
+            let findings = self.gpus.iter().map(|_| Findings::default()).collect();
+            let (vendors, targets) = Default::default();
+            self.libraries.push(Library { path, member, vendors, targets, findings });
+            self.libraries.len() - 1
+        });
+        let library = &mut self.libraries[index];
+        for (image, _) in &container {
+            library.vendors.extend(image.vendor);
+            library.targets.extend(image.target.clone().map(|target| (image.vendor, target)));
+        }
+        for (gpu, findings) in self.gpus.iter().zip(&mut library.findings) {
+            let own = container.iter().filter(|(image, _)| gpu.takes_kind_of(image));
+            findings.add(gpu, &own.collect::<Vec<_>>(), is_variant);
+        }
+    }
+
+    fn finish(mut self) -> Vec<Support> {
+        self.close_container();
+        let serves = |library: &Library, gpu: &Gpu| library.vendors.contains(&gpu.vendor());
+        let is_served = |gpu: &Gpu| self.libraries.iter().any(|library| serves(library, gpu));
+        let is_served: Vec<bool> = self.gpus.iter().map(is_served).collect();
+        let mut all = Vec::new();
+        for library in &self.libraries {
+            for ((gpu, findings), &is_served) in
+                self.gpus.iter().zip(&library.findings).zip(&is_served)
+            {
+                if serves(library, gpu) || !is_served {
+                    all.push(library.support(gpu, findings));
+                }
+            }
+        }
+        all
+    }
+}
+
+impl Findings {
+    fn add(&mut self, gpu: &Gpu, container: &[&(Image, Contents)], is_variant: bool) {
+        let images = || container.iter().map(|(image, _)| image);
+        let contents = || container.iter().filter_map(|(_, contents)| contents.as_ref());
+        let fullest = contents().max_by_key(|names| names.iter().len());
+        if container.is_empty() || fullest.is_some_and(|names| names.iter().len() == 0) {
+            return;
+        }
+        let needed = gpu.needs(images());
+        let best = needed.iter().filter_map(|&index| gpu.fit(&container[index].0)).min();
+        for (image, contents) in needed.iter().map(|&index| container[index]) {
+            let Some(fit) = best.filter(|&best| gpu.fit(image) == Some(best)) else { continue };
+            let target = image.target.as_deref().unwrap_or(image.format.name());
+            self.loaded.insert((fit, target.into()));
+            self.newest_ptx = self.newest_ptx.max(image.ptx_version);
+            let names = contents.as_ref().or(fullest).into_iter().flat_map(Names::iter);
+            self.running.extend(names.map(|name| self.hasher.hash_one(name)));
+        }
+        if best.is_some() {
+            return;
+        }
+        let mut targets: Vec<String> = images().filter_map(|it| it.target.clone()).collect();
+        targets.dedup();
+        let is_specialised = is_variant
+            || images().all(has_suffix)
+            || (targets.len() == 1 && images().all(|image| !image.is_registered()))
+            || fullest.is_some_and(|names| names.iter().all(names_architecture));
+        self.has_specialised |= is_specialised;
+        if !is_specialised {
+            let is_for_later_gpus = images().all(|image| gpu.predates(image));
+            self.unfit.push(Unfit { kernels: fullest.cloned(), targets, is_for_later_gpus });
+        }
+    }
+
+    /// The containers that hold something that the library needs, with those kernels.
+    fn gaps(&self) -> impl Iterator<Item = (&Unfit, Vec<&[u8]>)> {
+        // Where host code chooses by architecture, it does not ask a GPU for its successors' code.
+        let expected =
+            self.unfit.iter().filter(|it| !(self.has_specialised && it.is_for_later_gpus));
+        expected.filter_map(|unfit| {
+            let Some(names) = &unfit.kernels else { return Some((unfit, Vec::new())) };
+            // A second build of a kernel may run where this one does not.
+            let absent =
+                names.iter().filter(|name| !self.running.contains(&self.hasher.hash_one(name)));
+            let absent: Vec<_> = absent.collect();
+            let is_needed = !absent.is_empty() && !absent.iter().any(|it| names_architecture(it));
+            is_needed.then_some((unfit, absent))
+        })
+    }
+}
+
+impl Library {
+    fn support(&self, gpu: &Gpu, findings: &Findings) -> Support {
+        let (mut missing, mut built_for, mut gaps) = (BTreeSet::new(), Vec::new(), 0);
+        for (unfit, kernels) in findings.gaps() {
+            missing.extend(kernels);
+            built_for.extend(unfit.targets.iter().map(String::as_str));
+            gaps += 1;
+        }
+        let missing: Vec<String> = missing.into_iter().map(text).collect();
+        let (verdict, reason) = match findings.loaded.last() {
+            None => {
+                let is_own = |vendor: &Option<Vendor>| *vendor == Some(gpu.vendor());
+                let has_own = self.targets.iter().any(|(vendor, _)| is_own(vendor));
+                let targets = self.targets.iter().filter(|(vendor, _)| is_own(vendor) || !has_own);
+                let targets: Vec<_> = targets.map(|(_, target)| target.as_str()).collect();
+                match has_own && findings.unfit.is_empty() && !findings.has_specialised {
+                    true => (Verdict::Native, "it has no kernels".to_string()),
+                    false => (Verdict::None, reason::none(gpu, targets)),
+                }
+            }
+            Some(_) if gaps > 0 => (Verdict::Partial, reason::partial(&missing, gaps, built_for)),
+            Some((Fit::Jit, _)) => {
+                (Verdict::Jit, reason::jit(&findings.loaded, findings.newest_ptx))
+            }
+            Some((Fit::Native, _)) => (Verdict::Native, reason::native(gpu, &findings.loaded)),
+        };
+        let missing = if verdict == Verdict::Partial { missing } else { Vec::new() };
+        let (path, member) = (self.path.clone(), self.member.clone());
+        Support { path, member, gpu: gpu.clone(), verdict, reason, missing }
+    }
+}
