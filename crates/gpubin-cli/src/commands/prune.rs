@@ -1,10 +1,189 @@
-use std::io;
+//! `gpubin prune`, and the report that `replace` shares with it.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::ArgGroup;
+use gpubin::edit::{self, Change, ErrorKind, Prune, Report};
+use gpubin::{Details, Target, UnknownTarget, Value, Vendor};
 
 use crate::Status;
+use crate::output::table::{Kind, Row, Table};
+use crate::output::{Encoding, Level, Output, message, record, text};
 
+/// A wheel can have a note for each of thousands of members.
+const MOST_NOTES: usize = 20;
+
+/// Make a library, executable, object, static library or wheel smaller, by dropping other GPUs' code
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(
+    after_help = "Examples:\n  gpubin prune libcurand.so.10 --keep sm_86 -o small/libcurand.so.10\n  \
+    gpubin prune torch-*.whl --keep mi300x,gfx1100 --strip-debug -o dist/"
+)]
+#[command(group = ArgGroup::new("what").required(true).multiple(true))]
+pub(crate) struct Args {
+    /// The file to prune. It is not changed, unless -o names it
+    path: PathBuf,
+    /// Keep what these GPUs would load: sm_86, h100, gfx90a, mi300x; compute_90 keeps that PTX.
+    /// A vendor that is not named is left alone
+    #[arg(long, visible_alias = "arch", value_name = "T", value_delimiter = ',', group = "what")]
+    keep: Vec<Target>,
+    /// As nvprune's: the same as --keep with the list after code=
+    #[arg(long, alias = "gencode", value_name = "SPEC", value_parser = code_list, group = "what")]
+    generate_code: Vec<CodeList>,
+    /// Drop the DWARF of device code
+    #[arg(long, group = "what")]
+    strip_debug: bool,
+    /// Compress with zstd, which needs ROCm 6.2, or a driver for CUDA 12.4
+    #[arg(long, group = "what")]
+    compress: bool,
+    #[command(flatten)]
+    editing: Editing,
+}
 
-pub(crate) fn run(_: &Args) -> io::Result<Status> {
-    Err(io::ErrorKind::Unsupported.into())
+/// The flags of a command that turns one file into another.
+#[derive(Debug, clap::Args)]
+pub(super) struct Editing {
+    /// The file to write, or a folder for a file of the input's name
+    #[arg(short, long, alias = "output-file", value_name = "OUT")]
+    output: PathBuf,
+    /// Print the sizes as one JSON object
+    #[arg(long)]
+    json: bool,
+    /// How many threads to use; 0 is one for each core
+    #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
+    threads: u16,
+}
+
+#[derive(Clone, Debug)]
+struct CodeList(Vec<Target>);
+
+/// Reads `arch=compute_90,code=[sm_90,compute_90]`.
+fn code_list(text: &str) -> Result<CodeList, UnknownTarget> {
+    let (_, list) = text.split_once("code=").ok_or(UnknownTarget)?;
+    let names = list.split(',').filter(|name| !name.starts_with("arch="));
+    names
+        .map(|name| name.trim_matches(['[', ']', '"']).parse())
+        .collect::<Result<_, _>>()
+        .map(CodeList)
+}
+
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
+    let keep = args.keep.iter().chain(args.generate_code.iter().flat_map(|list| &list.0));
+    let prune =
+        Prune::new().keep(keep.cloned()).strip_debug(args.strip_debug).compress(args.compress);
+    let prune = args.editing.threads().into_iter().fold(prune, Prune::threads);
+    args.editing.run(&args.path, |output| prune.file(&args.path, output))
+}
+
+impl Editing {
+    pub(super) fn threads(&self) -> Option<NonZeroUsize> {
+        NonZeroUsize::new(self.threads.into())
+    }
+
+    /// Runs `edit` with the path of the output, and prints what came of it.
+    pub(super) fn run(
+        &self,
+        input: &Path,
+        edit: impl FnOnce(&Path) -> Result<Report, edit::Error>,
+    ) -> io::Result<Status> {
+        if self.output == Path::new("-") {
+            return Err(io::Error::other(
+                "the sizes go to standard output, so -o must name a file",
+            ));
+        }
+        let name = input.file_name().filter(|_| self.output.is_dir());
+        let output = name.map_or(self.output.clone(), |name| self.output.join(name));
+        let report = match edit(&output) {
+            Err(error) if matches!(error.kind(), ErrorKind::NoGpuCode) => {
+                message(Level::Note, error);
+                return Ok(Status::No);
+            }
+            result => result.map_err(io::Error::other)?,
+        };
+        report.notes.iter().take(MOST_NOTES).for_each(|note| message(Level::Note, note));
+        if report.notes.len() > MOST_NOTES {
+            message(
+                Level::Note,
+                format_args!("and {} more, which --json lists", report.notes.len() - MOST_NOTES),
+            );
+        }
+        let mut out = Output::new();
+        match self.json {
+            true => out.write_all(&to_json(input, &output, &report))?,
+            false => print_table(&output, &report, &mut out)?,
+        }
+        out.flush().map(|()| Status::Done)
+    }
+}
+
+fn print_table(output: &Path, report: &Report, out: &mut Output) -> io::Result<()> {
+    let number = |title| (title, Kind::Number);
+    let sizes =
+        |row: Row, size: Change| row.text(&text::size(size.before)).text(&text::size(size.after));
+    let targets = report.targets.iter().map(|row| {
+        let name = Row::default().text(row.target.as_deref().unwrap_or("unknown"));
+        sizes(
+            name.text(&text::count(row.images.before)).text(&text::count(row.images.after)),
+            row.bytes,
+        )
+    });
+    let columns = [
+        ("TARGET", Kind::Text),
+        number("IMAGES"),
+        number("KEPT"),
+        number("BEFORE"),
+        number("AFTER"),
+    ];
+    Table::new(&columns, out.look).print(targets, out)?;
+
+    writeln!(out)?;
+    let output = output.to_string_lossy();
+    let members = report.members.iter().map(|member| (member.name.as_str(), member.size));
+    let files = members.chain([(&*output, report.size)]).map(|(name, size)| {
+        let share = 100.0 * size.after as f64 / size.before.max(1) as f64;
+        sizes(Row::default(), size).value(Some(format_args!("{share:.1}%"))).text(name)
+    });
+    let columns = [number("BEFORE"), number("AFTER"), number("LEFT"), ("FILE", Kind::Text)];
+    Table::new(&columns, out.look).print(files, out)
+}
+
+fn to_json(input: &Path, output: &Path, report: &Report) -> Vec<u8> {
+    let bytes =
+        |size: Change| [("bytes_before", size.before.into()), ("bytes_after", size.after.into())];
+    let images = |count: Change| {
+        [("images_before", count.before.into()), ("images_after", count.after.into())]
+    };
+    let text = |text: Option<&str>| text.map_or(Value::Null, |text| Value::Text(text.to_owned()));
+    let targets = report.targets.iter().map(|row| {
+        let names = [
+            ("vendor", text(row.vendor.map(Vendor::name))),
+            ("target", text(row.target.as_deref())),
+        ];
+        Value::Map(object([&names, &images(row.images), &bytes(row.bytes)]))
+    });
+    let members = (report.members.iter()).map(|member| {
+        Value::Map(object([&[("member", text(Some(&member.name)))], &bytes(member.size)]))
+    });
+    let notes = report.notes.iter().map(|note| Value::Text(note.to_string()));
+    let paths = [("path", input), ("file", output)]
+        .map(|(key, path)| (key, text(Some(&path.to_string_lossy()))));
+    let lists = [
+        ("targets", Value::List(targets.collect())),
+        ("members", Value::List(members.collect())),
+        ("notes", Value::List(notes.collect())),
+    ];
+    let mut line = Vec::new();
+    Encoding::Json.open(&mut line);
+    record::json_fields(
+        &mut line,
+        &object([&paths, &images(report.images()), &bytes(report.size), &lists]),
+    );
+    Encoding::Json.close(&mut line);
+    line
+}
+
+fn object<const N: usize>(fields: [&[(&'static str, Value)]; N]) -> Details {
+    Details(fields.concat().into_iter().map(|(key, value)| (key.into(), value)).collect())
 }

@@ -1,10 +1,36 @@
+//! `gpubin replace`.
+
 use std::io;
+use std::path::PathBuf;
 
-use crate::Status;
+use gpubin::edit::Replace;
 
+use super::prune::Editing;
+use crate::{Status, input};
+
+/// Swap one image in a library, a wheel or a container for another of any size
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(
+    after_help = "Example:\n  gpubin replace librocrand.so --image 3 --with new.hsaco -o out/librocrand.so"
+)]
+pub(crate) struct Args {
+    /// The file with the image. It is not changed, unless -o names it
+    path: PathBuf,
+    /// The id of the image, as `ls --all` shows it
+    #[arg(short, long, value_name = "ID")]
+    image: u64,
+    /// The new image, or - for standard input. It must have the same target and all the kernels
+    #[arg(long, value_name = "FILE")]
+    with: PathBuf,
+    #[command(flatten)]
+    editing: Editing,
+}
 
-pub(crate) fn run(_: &Args) -> io::Result<Status> {
-    Err(io::ErrorKind::Unsupported.into())
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
+    let name = args.with.to_string_lossy();
+    let file =
+        input::read(&args.with).map_err(|error| io::Error::other(format!("{name}: {error}")))?;
+    let replace = Replace::new(args.image, &name, &file).map_err(io::Error::other)?;
+    let replace = args.editing.threads().into_iter().fold(replace, Replace::threads);
+    args.editing.run(&args.path, |output| replace.file(&args.path, output))
 }

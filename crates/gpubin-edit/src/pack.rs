@@ -1,0 +1,174 @@
+use cubin::write::FatbinWriter;
+use gfx_target::TargetId;
+use gpubin_bytes::{Buffer, Compression, Encoder};
+use gpubin_scan::{Format, Image, Vendor, Walk};
+use offload_bundle::write::BundleWriter;
+
+use crate::binary::compress_bundle;
+use crate::{Error, ErrorKind};
+
+/// The entry that Clang's tools expect first. The runtime skips it, whatever the host.
+const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
+/// The HIP runtime reads no more of a bundle's table.
+const MOST_TABLE_BYTES: u64 = 4096;
+
+/// Puts one vendor's images into its container: an offload bundle, a fatbin or an Intel archive.
+///
+/// ```
+/// # let read = |name| std::fs::read(format!("../../fixtures/nvidia/{name}"));
+/// let mut pack = gpubin_edit::Pack::new().compress(true);
+/// for name in ["sm_86.cubin", "sm_90a.cubin", "kernels.ptx"] {
+///     pack.add(name, &read(name)?)?;
+/// }
+/// let fatbin = pack.finish()?;
+/// assert_eq!(gpubin_scan::Walk::bytes("kernels.fatbin", &fatbin).count(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Pack {
+    images: Vec<(Image, Vec<u8>)>,
+    compresses: bool,
+}
+
+impl Pack {
+    /// No images yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether to compress with zstd, which older runtimes cannot read.
+    pub fn compress(self, compresses: bool) -> Self {
+        Self { compresses, ..self }
+    }
+
+    /// Adds the images in `file`: a bare one, or those of a container. `name` stands for its path.
+    ///
+    /// # Errors
+    ///
+    /// If it is damaged or has none, or if one is another vendor's than those before it, or would
+    /// hide one of them from the runtime.
+    pub fn add(&mut self, name: &str, file: &[u8]) -> Result<(), Error> {
+        let (mut buffer, before) = (Buffer::new(), self.images.len());
+        for unit in Walk::bytes(name, file) {
+            for code in unit?.load(&mut buffer)? {
+                let image = code.image();
+                if let Some((other, _)) =
+                    self.images.iter().find(|(other, _)| conflict(other, image))
+                {
+                    return Err(ErrorKind::Conflict(describe(other), describe(image)).into());
+                }
+                if !is_packable(image) {
+                    let why =
+                        format!("{} fits no bundle, fatbin or Intel archive", describe(image));
+                    return Err(Error::unsupported(why));
+                }
+                self.images.push((image.clone(), code.bytes().to_vec()));
+            }
+        }
+        if self.images.len() == before {
+            Err(Error::from(ErrorKind::NoGpuCode).at(name))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The container, with the images in the order in which they were added.
+    pub fn finish(&self) -> Result<Vec<u8>, Error> {
+        let container = match self.images.first().and_then(|(image, _)| image.vendor) {
+            Some(Vendor::Amd) => self.bundle()?,
+            Some(Vendor::Nvidia) => self.fatbin()?,
+            _ => return Err(ErrorKind::NoGpuCode.into()),
+        };
+        self.verify(&container)?;
+        Ok(container)
+    }
+
+    fn bundle(&self) -> Result<Vec<u8>, Error> {
+        let mut writer = BundleWriter::new(BundleWriter::HIP_ALIGNMENT);
+        writer.push(HOST_ID.as_bytes(), Vec::new());
+        for (image, bytes) in &self.images {
+            let target = image.target.as_deref().unwrap_or_default();
+            // `hipv4` stands for a code object of version 4 or later, whose ABI version is 2 or more.
+            let is_recent = elf_sections::Header::parse(bytes).is_ok_and(|it| it.abi_version >= 2);
+            let new_id = || {
+                format!("{}-amdgcn-amd-amdhsa--{target}", if is_recent { "hipv4" } else { "hip" })
+            };
+            writer.push(image.label.clone().unwrap_or_else(new_id).into_bytes(), bytes.as_slice());
+        }
+        let plain = writer.finish()?;
+        if self.compresses {
+            return Ok(compress_bundle(plain, &mut Encoder::new())?.to_vec());
+        }
+        let plain = plain.to_vec();
+        if offload_bundle::Bundle::parse(&plain)?
+            .entries()
+            .any(|it| it.id().is_host() && it.raw().offset.get() > MOST_TABLE_BYTES)
+        {
+            return Err(Error::unsupported(
+                "too many images: the HIP runtime reads only 4096 bytes of a bundle's table",
+            ));
+        }
+        Ok(plain)
+    }
+
+    fn fatbin(&self) -> Result<Vec<u8>, Error> {
+        let mut writer = FatbinWriter::new();
+        for (image, bytes) in &self.images {
+            let pushed =
+                writer.push(bytes.as_slice(), self.compresses.then_some(Compression::Zstd));
+            pushed.map_err(|error| Error::from(error).at(&image.place))?;
+        }
+        Ok(writer.finish(&mut Encoder::new())?.to_vec())
+    }
+
+    fn verify(&self, container: &[u8]) -> Result<(), Error> {
+        let (mut expected, mut buffer) = (self.images.iter(), Buffer::new());
+        for unit in Walk::bytes("the container", container) {
+            for code in
+                unit.map_err(Error::read_back)?.load(&mut buffer).map_err(Error::read_back)?
+            {
+                let is_same = |bytes: &[u8]| {
+                    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes) == code.bytes()
+                };
+                if !expected.next().is_some_and(|(_, bytes)| is_same(bytes)) {
+                    return Err(Error::read_back(format_args!(
+                        "image {} differs",
+                        code.image().id
+                    )));
+                }
+            }
+        }
+        expected.next().map_or(Ok(()), |_| Err(Error::read_back("an image is missing")))
+    }
+}
+
+fn is_packable(image: &Image) -> bool {
+    match image.vendor {
+        Some(Vendor::Amd) => {
+            image.target.is_some()
+                && matches!(image.format, Format::Hsaco | Format::Bitcode | Format::Spirv)
+        }
+        Some(Vendor::Nvidia) => matches!(image.format, Format::Cubin | Format::Ptx),
+        _ => false,
+    }
+}
+
+/// Whether two images are different vendors', or a runtime would only ever take one of them.
+fn conflict(one: &Image, other: &Image) -> bool {
+    let ids = [one, other].map(|image| TargetId::parse(image.target.as_deref()?).ok());
+    match ids {
+        [Some(one), Some(other)] => one.matches(&other),
+        _ => {
+            one.vendor != other.vendor || (one.format, &one.target) == (other.format, &other.target)
+        }
+    }
+}
+
+fn describe(image: &Image) -> String {
+    format!(
+        "{} ({} for {})",
+        image.place,
+        image.format,
+        image.target.as_deref().unwrap_or("no target")
+    )
+}

@@ -1,0 +1,193 @@
+//! The course of an edit: draft the new file, write it, read it back, and only then name it.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use gpubin_bytes::Pieces;
+
+use crate::binary::{Binary, Edited};
+use crate::job::{Context, Job};
+use crate::output::{Pending, Sink};
+use crate::{Error, ErrorKind, Report, archive, threads, wheel};
+
+pub(crate) fn on_file(
+    job: &dyn Job,
+    threads: usize,
+    input: &Path,
+    output: &Path,
+) -> Result<Report, Error> {
+    let path = &input.to_string_lossy();
+    let at_output = |error: io::Error| Error::from(error).at(output.display());
+    let (metadata, map) = open(input).map_err(|error| Error::from(error).at(path))?;
+    let (context, bytes) = (Context { job, path, threads }, map.as_ref());
+    let name_place = |error: Error| match error.kind() {
+        ErrorKind::Io(_) | ErrorKind::ReadBack(_) => error.at(output.display()),
+        _ => error.at(path),
+    };
+
+    match fs::metadata(output) {
+        Ok(existing) if existing.is_dir() => {
+            return Err(at_output(io::ErrorKind::IsADirectory.into()));
+        }
+        // A device or a pipe, such as /dev/null, must not be replaced.
+        Ok(existing) if !existing.is_file() => {
+            let mut result = Vec::new();
+            let report = run(context, bytes, &mut result).map_err(name_place)?;
+            return fs::write(output, result).map(|()| report).map_err(at_output);
+        }
+        _ => {}
+    }
+    // A library is often named by a link, which must go on leading to it.
+    let target = output.canonicalize().unwrap_or_else(|_| output.into());
+    let mut pending = Pending::create(&target).map_err(at_output)?;
+    let report = run(context, bytes, &mut pending).map_err(name_place)?;
+    // Windows does not replace a file that is mapped.
+    drop(map);
+    pending.copy_mode(&metadata).and_then(|()| pending.commit()).map_err(at_output)?;
+    Ok(report)
+}
+
+pub(crate) fn on_bytes(
+    job: &dyn Job,
+    threads: usize,
+    path: &str,
+    input: &[u8],
+) -> Result<(Vec<u8>, Report), Error> {
+    let mut output = Vec::new();
+    let report = run(Context { job, path, threads }, input, &mut output);
+    Ok((output, report.map_err(|error| error.at(path))?))
+}
+
+fn open(path: &Path) -> io::Result<(fs::Metadata, impl AsRef<[u8]> + use<>)> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file: name one library, archive or wheel"));
+    }
+    Ok((metadata, gpubin_scan::map(&File::open(path)?)?))
+}
+
+fn run(context: Context<'_>, input: &[u8], sink: &mut dyn Sink) -> Result<Report, Error> {
+    let mut progress = Progress::default();
+    if wheel::is_wheel(input) {
+        wheel::rewrite(context, input, &mut progress, sink)?;
+    } else {
+        let draft = Draft::new(context, None, input, &mut progress)?;
+        progress.conclude(context)?;
+        sink.append(&draft.pieces)?;
+        let report = draft.verify(context, (*sink.read_back()?).as_ref())?;
+        progress.report.size.after = draft.pieces.len();
+        progress.report.merge(report);
+    }
+    progress.report.size.before = input.len() as u64;
+    Ok(progress.report)
+}
+
+/// What is known of the whole input so far.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub(crate) report: Report,
+    next_id: u64,
+    /// Why the first binary that had to change could not, if it was for its format.
+    refusal: Option<Error>,
+    has_editable_code: bool,
+}
+
+impl Progress {
+    /// Checks that the edit as a whole makes sense, once every binary is drafted.
+    pub(crate) fn conclude(&mut self, context: Context<'_>) -> Result<(), Error> {
+        if self.next_id == 0 {
+            return Err(ErrorKind::NoGpuCode.into());
+        }
+        context.job.conclude(&mut self.report, context.path)?;
+        self.refusal.take().filter(|_| !self.has_editable_code).map_or(Ok(()), Err)
+    }
+}
+
+/// The new bytes of a binary or a static library, and what it takes to check them.
+pub(crate) struct Draft<'a> {
+    pub(crate) pieces: Pieces<'a>,
+    /// Each binary with GPU code, and where it starts in `pieces`.
+    binaries: Vec<(u64, Edited<'a>)>,
+}
+
+impl<'a> Draft<'a> {
+    /// `member` is the name that `bytes` have in a wheel.
+    pub(crate) fn new(
+        context: Context<'a>,
+        member: Option<&str>,
+        bytes: &'a [u8],
+        progress: &mut Progress,
+    ) -> Result<Self, Error> {
+        let at_place = |error: Error| error.at(context.place(member));
+        let library = archive::Library::parse(bytes, member).map_err(at_place)?;
+        let parts = match &library {
+            Some(library) => library.members().collect(),
+            None => vec![(member, bytes)],
+        };
+        let inner = Context { threads: (context.threads / parts.len().max(1)).max(1), ..context };
+        let binaries = threads::map(&parts, context.threads, |&(member, bytes), (): &mut ()| {
+            Binary::survey(inner, member, bytes)
+        })?;
+
+        let mut planned = Vec::new();
+        for binary in binaries {
+            let fates = context
+                .job
+                .fates(&binary, progress.next_id)
+                .map_err(|error| error.at(&binary.place))?;
+            progress.next_id += fates.len() as u64;
+            binary.images().for_each(|image| progress.report.count_before(image));
+            planned.push((Arc::new(binary), fates));
+        }
+        let mut edited =
+            threads::map(&planned, context.threads, |(binary, fates), (): &mut ()| {
+                Edited::new(inner, binary.clone(), fates.clone())
+                    .map_err(|error| error.at(&binary.place))
+            })?;
+        for edited in edited.iter_mut().filter(|edited| edited.has_images()) {
+            match edited.refusal.take() {
+                Some(refusal) => drop(progress.refusal.get_or_insert(refusal)),
+                None => progress.has_editable_code = true,
+            }
+        }
+
+        let mut contents = edited.iter_mut().map(|edited| std::mem::take(&mut edited.pieces));
+        let (pieces, offsets) = match library {
+            Some(library) => library.rewrite(contents).map_err(at_place)?,
+            None => (contents.next().unwrap_or_default(), vec![0]),
+        };
+        Ok(Self { pieces, binaries: offsets.into_iter().zip(edited).collect() })
+    }
+
+    pub(crate) fn is_changed(&self) -> bool {
+        self.binaries.iter().any(|(_, edited)| edited.is_changed)
+    }
+
+    /// Compares `output`, which should be the draft's bytes, with the input, and counts its images.
+    pub(crate) fn verify(&self, context: Context<'_>, output: &[u8]) -> Result<Report, Error> {
+        if output.len() as u64 != self.pieces.len() {
+            return Err(Error::read_back("its size differs"));
+        }
+        let inner =
+            Context { threads: (context.threads / self.binaries.len().max(1)).max(1), ..context };
+        let reports =
+            threads::map(&self.binaries, context.threads, |(offset, edited), (): &mut ()| {
+                edited.verify(inner, &output[*offset as usize..][..edited.size as usize])
+            })?;
+        let mut report = Report::default();
+        reports.into_iter().for_each(|part| report.merge(part));
+        Ok(report)
+    }
+
+    /// The report for a draft that is not used, so that the input stays as it is.
+    pub(crate) fn unused(&self) -> Report {
+        let mut report = Report::default();
+        for (_, edited) in &self.binaries {
+            edited.binary.images().for_each(|image| report.count_after(image));
+            report.notes.extend(edited.notes.iter().cloned());
+        }
+        report
+    }
+}
