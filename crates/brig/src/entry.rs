@@ -126,6 +126,7 @@ impl<'a> Entry<'a> {
 }
 
 impl<'a> Item<'a> {
+    #[inline(always)]
     fn directive(code: &Section<'a>, frame: Frame<'a>) -> Result<Self, Error> {
         Ok(match frame.kind {
             Kind::NONE => Self::Padding,

@@ -164,6 +164,7 @@ type Argument<'a> = Result<(CodeOffset, &'a raw::Variable), Error>;
 
 impl<'a> Module<'a> {
     /// An element of a vector, which is never a list, so that vectors cannot form a cycle.
+    #[inline(always)]
     pub(crate) fn vector_element(&self, at: OperandOffset) -> Result<Operand<'a>, Error> {
         match self.operand(at)? {
             scalar @ (Operand::Register(_) | Operand::ConstantBytes(_) | Operand::Wavesize) => {

@@ -120,7 +120,7 @@ impl<'a> Module<'a> {
     /// A string, which has no terminator, or the bytes of a constant. None gives no bytes.
     #[inline(always)]
     pub fn data(&self, at: DataOffset) -> Result<&'a [u8], Error> {
-        at.present().map_or(Ok(&[]), |at| self.data.counted(at.0))
+        if at.present().is_some() { self.data.counted(at.0) } else { Ok(&[]) }
     }
 
     /// A list of directives. None gives an empty list.
@@ -139,7 +139,7 @@ impl<'a> Module<'a> {
         let bytes = self.data(DataOffset(at))?;
         match bytes.as_chunks() {
             (items, []) => Ok(List::new(items)),
-            _ => Err(self.data.error(at, Problem::invalid("size of a list", bytes.len() as u64))),
+            _ => Err(self.data.invalid(at, "size of a list", bytes.len())),
         }
     }
 

@@ -1,13 +1,16 @@
 //! Sections, and the checks on every offset into one.
 
+use byteorder::{ByteOrder, LE};
 use gpubin_bytes::{Input, Record};
-use zerocopy::{LE, U32};
 
-use crate::raw::{EntryHeader, SectionHeader};
+use crate::raw::SectionHeader;
 use crate::{Error, ErrorKind, Kind, Part, Problem};
 
 /// Entries start at multiples of this, and their sizes are multiples of it.
 const ALIGNMENT: u32 = 4;
+
+/// A code or operand entry starts with its size and its kind, of two bytes each.
+const ENTRY_HEADER: usize = 4;
 
 /// One section of a module.
 #[derive(Clone, Copy, Debug)]
@@ -127,39 +130,54 @@ impl<'a> Section<'a> {
         Ok(())
     }
 
+    /// The `len` bytes at `at`, which must not reach past `end`.
+    #[inline(always)]
+    fn span(&self, at: u32, len: u64, end: u32, what: &'static str) -> Result<&'a [u8], Error> {
+        // Unlike `Input::slice`, this builds no error that would then have to be converted.
+        let input = self.input.take(end.into());
+        if u64::from(at) + len > input.len() {
+            return Err(self.out_of_bounds(at, len, input.len(), what));
+        }
+        Ok(&input.bytes()[at as usize..][..len as usize])
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, at: u32, need: u64, end: u64, what: &'static str) -> Error {
+        let error = gpubin_bytes::Error::out_of_bounds(0, end, at.into(), need, what);
+        self.error(at, (*error.kind()).into())
+    }
+
     /// The bytes of the data entry at `at`.
     #[inline(always)]
     pub(crate) fn counted(&self, at: u32) -> Result<&'a [u8], Error> {
         self.check_offset(at)?;
-        let locate = |error| self.part.locate(self.input, &error);
-        let len: &U32<LE> = self.input.record(at.into(), "data entry").map_err(locate)?;
-        let prefix = size_of_val(len);
-        let entry = self.input.slice(at.into(), prefix as u64 + u64::from(len.get()), "data entry");
-        Ok(&entry.map_err(locate)?.bytes()[prefix..])
+        let len = LE::read_u32(self.span(at, 4, u32::MAX, "data entry")?);
+        Ok(&self.span(at, 4 + u64::from(len), u32::MAX, "data entry")?[4..])
     }
 
     /// The code or operand entry at `at`, which must not reach past `end`.
     #[inline(always)]
     pub(crate) fn frame(&self, at: u32, end: u32) -> Result<Frame<'a>, Error> {
         self.check_offset(at)?;
-        let input = self.input.take(end.into());
-        let locate = |error| self.part.locate(self.input, &error);
-        let header: &EntryHeader = input.record(at.into(), "entry").map_err(locate)?;
-        let size = header.byte_count.get();
+        let header = self.span(at, ENTRY_HEADER as u64, end, "entry")?;
+        let (size, kind) = (LE::read_u16(header), Kind(LE::read_u16(&header[2..])));
         if size == 0 || !u32::from(size).is_multiple_of(ALIGNMENT) {
-            return Err(self.error(at, Problem::invalid("entry size", size)));
+            return Err(self.invalid(at, "entry size", size.into()));
         }
-        let bytes = input.slice(at.into(), size.into(), "entry").map_err(locate)?.bytes();
-        Ok(Frame { at, kind: Kind(header.kind.get()), bytes })
+        Ok(Frame { at, kind, bytes: self.span(at, size.into(), end, "entry")? })
     }
 
     /// The record that follows the header of `frame` and `skip` more bytes.
     #[inline(always)]
     pub(crate) fn fields<T: Record>(&self, frame: Frame<'a>, skip: usize) -> Result<&'a T, Error> {
-        let fields = frame.bytes.get(size_of::<EntryHeader>() + skip..).unwrap_or_default();
-        T::ref_from_prefix(fields).map(|(record, _)| record).map_err(|_| {
-            let size = frame.bytes.len() as u64;
-            self.error(frame.at, Problem::invalid("size of an entry of this kind", size))
-        })
+        match frame.bytes.get(ENTRY_HEADER + skip..).map(T::ref_from_prefix) {
+            Some(Ok((record, _))) => Ok(record),
+            _ => Err(self.invalid(frame.at, "size of an entry of this kind", frame.bytes.len())),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn invalid(&self, at: u32, what: &'static str, size: usize) -> Error {
+        self.error(at, Problem::invalid(what, size as u64))
     }
 }

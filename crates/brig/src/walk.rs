@@ -73,7 +73,13 @@ impl<'a> Iterator for Entries<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.at < self.end {
-            return Some(self.step().inspect_err(|_| self.finish()));
+            return Some(match self.step() {
+                Ok(entry) => Ok(entry),
+                Err(error) => {
+                    self.finish();
+                    Err(error)
+                }
+            });
         }
         let is_open = self.scope == Scope::ArgBlock;
         self.finish();

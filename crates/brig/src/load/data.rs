@@ -10,6 +10,9 @@ use crate::{Error, Module, Operand, OperandOffset, Problem, Program, Segment, Sy
 /// The size of the handle of an image or a sampler.
 const HANDLE: usize = 8;
 
+/// What an element counts as against the limit besides its bytes, for it may have none.
+const ELEMENT_COST: usize = 32;
+
 impl Program<'_> {
     /// The readonly segment as a dispatch first sees it: every initialiser at its symbol's offset,
     /// those inside kernels and functions included, and zeros elsewhere.
@@ -70,8 +73,7 @@ impl Filler<'_, '_> {
     fn put(&mut self, at: OperandOffset, depth: u64) -> Result<(), Error> {
         let module = self.module;
         let error = |problem| module.operands.error(at.0, problem);
-        // Even an element that adds no bytes costs time.
-        self.budget.spend(size_of::<OperandOffset>()).map_err(error)?;
+        self.budget.spend(ELEMENT_COST).map_err(error)?;
         match module.operand(at)? {
             Operand::ConstantBytes(constant) => {
                 let bytes = module.data(constant.bytes())?;

@@ -1,6 +1,6 @@
 #![allow(missing_docs, reason = "the fields are named as in the specification")]
 
-use zerocopy::{LE, U16, U32, U64};
+use zerocopy::{LE, U32, U64};
 
 gpubin_bytes::records! {
     /// The start of a module.
@@ -17,7 +17,4 @@ gpubin_bytes::records! {
 
     /// The start of a section. Its name follows.
     SectionHeader { byte_count: U64<LE>, header_byte_count: U32<LE>, name_length: U32<LE> }
-
-    /// The start of each entry in the code and operand sections.
-    EntryHeader { byte_count: U16<LE>, kind: U16<LE> }
 }

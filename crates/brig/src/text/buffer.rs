@@ -21,8 +21,9 @@ impl Buffer {
         if condition { self.push(text) } else { self }
     }
 
+    #[inline(always)]
     pub(super) fn indent(&mut self, level: usize) -> &mut Self {
-        self.0.extend(core::iter::repeat_n('\t', level));
+        (0..level).for_each(|_| self.0.push('\t'));
         self
     }
 
@@ -85,11 +86,13 @@ impl Buffer {
         is_plain: impl Fn(u8) -> bool,
         replace: impl Fn(&mut Self, u8) -> &mut Self,
     ) -> &mut Self {
+        let is_plain = |byte| matches!(byte, b' '..=b'~') & is_plain(byte);
+        // With no early exit, this compiles to vector instructions.
+        if bytes.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+            return self.push(str::from_utf8(bytes).unwrap_or_default());
+        }
         for &byte in bytes {
-            match byte {
-                b' '..=b'~' if is_plain(byte) => self.0.push(byte.into()),
-                _ => _ = replace(self, byte),
-            }
+            if is_plain(byte) { self.0.push(byte.into()) } else { _ = replace(self, byte) }
         }
         self
     }
