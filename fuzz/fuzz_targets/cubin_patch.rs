@@ -1,3 +1,8 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| gpubin_testkit::exercise::scan(data));
+use gpubin_testkit::patches::{cubin_patches, fatbin_edits, with_script};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    with_script(data, cubin_patches);
+    with_script(data, fatbin_edits);
+});

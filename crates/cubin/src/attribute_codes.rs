@@ -113,6 +113,19 @@ gpubin_bytes::open_enum! {
     }
 }
 
+impl AttributeCode {
+    /// The code with this name, in any letter case and with or without `EIATTR_`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let name = match name.split_at_checked(7) {
+            Some((prefix, rest)) if prefix.eq_ignore_ascii_case("EIATTR_") => rest,
+            _ => name,
+        };
+        (0..=u8::MAX)
+            .map(Self)
+            .find(|code| code.name().is_some_and(|it| it.eq_ignore_ascii_case(name)))
+    }
+}
+
 gpubin_bytes::open_enum! {
     /// The code of a record in `.nv.compat`. NVIDIA's names start with `EICOMPAT_ATTR_`.
     pub struct CompatCode(u8) {

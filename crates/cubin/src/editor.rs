@@ -1,7 +1,8 @@
 //! What the ELF editor has to be told about cubins, and removing sections from one.
 
 use elf_sections::edit::Editor;
-use elf_sections::{Section, SectionFlags, SectionHeader, SectionType};
+use elf_sections::write::SymbolEntry;
+use elf_sections::{Section, SectionFlags, SectionHeader, SectionType, SymbolType};
 use gpubin_bytes::Pieces;
 
 use crate::file::BYTELESS_SECTIONS;
@@ -58,8 +59,18 @@ impl<'a> Cubin<'a> {
             return Ok(editor.finish()?);
         }
         let new_index = |old: u32| indices.get(old as usize).copied().flatten();
+        let is_kept = |section: &Section<'_>| new_index(section.index()).is_some();
+        for table in self
+            .elf()
+            .sections()
+            .filter(|it| dialect(*it.header()).kind == SectionType::SYMTAB && is_kept(it))
+        {
+            rehome_section_symbols(&mut editor, table.index(), |index| {
+                new_index(index.into()).is_some()
+            })?;
+        }
         let capsules = self.elf().sections().filter(|it| it.header().kind == SECTION_CAPSULE);
-        for capsule in capsules.filter(|it| new_index(it.index()).is_some()) {
+        for capsule in capsules.filter(is_kept) {
             if let Some(new) = text_of_capsule(&capsule).and_then(new_index) {
                 editor.data_mut(capsule.index())?[..4].copy_from_slice(&new.to_le_bytes());
             }
@@ -77,6 +88,29 @@ impl<'a> Cubin<'a> {
         }
         Ok(editor.finish()?)
     }
+}
+
+/// Makes the symbol of each removed section a copy of that of a kept one. The editor would blank
+/// it, but no compiler writes a blank symbol, so a driver may take it for an undefined one.
+fn rehome_section_symbols(
+    editor: &mut Editor<'_>,
+    table: u32,
+    is_kept: impl Fn(u16) -> bool,
+) -> Result<(), Error> {
+    let is_of_section = |symbol: &SymbolEntry| {
+        symbol.kind == SymbolType::SECTION && (1..0xff00).contains(&symbol.section)
+    };
+    let mut model = None;
+    editor.edit_symbols(table, |_, symbol| {
+        if is_of_section(symbol) && is_kept(symbol.section) {
+            model.get_or_insert(*symbol);
+        }
+    })?;
+    Ok(editor.edit_symbols(table, |_, symbol| {
+        if is_of_section(symbol) && !is_kept(symbol.section) {
+            *symbol = model.unwrap_or(*symbol);
+        }
+    })?)
 }
 
 /// The index of the section whose code a capsule is a copy of.

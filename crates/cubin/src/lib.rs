@@ -48,6 +48,8 @@ mod file;
 mod function;
 mod host;
 mod kernel;
+#[cfg(feature = "alloc")]
+pub mod patch;
 pub mod ptx;
 pub mod raw;
 mod sm;
