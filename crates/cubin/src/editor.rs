@@ -30,7 +30,8 @@ fn dialect(mut header: SectionHeader) -> SectionHeader {
 
 /// Whether a section holds DWARF, NVIDIA's additions to it, or Mercury's copy of either.
 pub(crate) fn is_debug(section: &Section<'_>) -> bool {
-    let prefixes: [&[u8]; 3] = [b".nv_debug", b".nv.merc.debug_", b".nv.merc.nv_debug"];
+    // `.nv_debug.shared` is shared memory, which the code uses.
+    let prefixes: [&[u8]; 3] = [b".nv_debug_", b".nv.merc.debug_", b".nv.merc.nv_debug_"];
     section.is_debug() || prefixes.iter().any(|prefix| section.name_starts_with(prefix))
 }
 
@@ -48,7 +49,9 @@ impl<'a> Cubin<'a> {
         self.finish(editor).map(Some)
     }
 
-    pub(crate) fn editor(&self) -> Result<Editor<'a>, Error> {
+    /// An ELF editor that knows the section types of cubins. To remove sections, which takes more
+    /// than that, use [`strip_debug`](Self::strip_debug).
+    pub fn editor(&self) -> Result<Editor<'a>, Error> {
         Ok(Editor::with_dialect(*self.elf(), dialect)?)
     }
 

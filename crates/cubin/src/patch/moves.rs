@@ -49,7 +49,8 @@ impl Moves {
 
         let stays = |index: usize| moves.to[index].is_none_or(|new| new == index);
         let has_same_end = old_end == new_end || old_end == 0 || moves.to[old_end - 1].is_some();
-        moves.is_in_place = has_same_end && (0..old_end).all(stays);
+        let is_akin = 2 * moves.to[..old_end].iter().flatten().count() >= old_end;
+        moves.is_in_place = is_akin && has_same_end && (0..old_end).all(stays);
         moves
     }
 
@@ -135,17 +136,23 @@ impl Moves {
             _ => {}
         }
         let old = self.isa.index(offset);
-        let new = self.sure(old).or_else(|| Some(self.sure(old.checked_sub(1)?)? + 1))?;
-        (new < self.new.len()).then(|| self.place(offset, old, new))
+        // The instruction itself may have been overwritten, between two that moved alike.
+        let between = || {
+            let new = self.sure(old.checked_sub(1)?)? + 1;
+            (self.to.get(old + 1) == Some(&Some(new + 1))).then_some(new)
+        };
+        Some(self.place(offset, old, self.sure(old).or_else(between)?))
     }
 
-    /// The new index of an instruction that stayed in place, or moved with a neighbour.
+    /// The new index of an instruction that stayed in place, or moved with two neighbours.
     fn sure(&self, old: usize) -> Option<usize> {
         let new = (*self.to.get(old)?)?;
-        let follows = |old: usize, new: usize| self.to.get(old) == Some(&Some(new));
-        let has_neighbour =
-            follows(old + 1, new + 1) || (old > 0 && new > 0 && follows(old - 1, new - 1));
-        (self.is_in_place || has_neighbour).then_some(new)
+        let moved_along = |&step: &isize| {
+            let neighbour = old.checked_add_signed(step).and_then(|index| *self.to.get(index)?);
+            neighbour.is_some() && neighbour == new.checked_add_signed(step)
+        };
+        let neighbours = [-2, -1, 1, 2].into_iter().filter(moved_along).count();
+        (self.is_in_place || neighbours >= 2).then_some(new)
     }
 
     fn place(&self, offset: u64, old: usize, new: usize) -> u64 {
