@@ -49,6 +49,9 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  gpubin asm kernel.s -t mi300x -o kernel.hsaco\n  \
         gpubin asm shader.s -t gfx1100 --emit raw -o shader.bin")]
     Asm(Asm),
+    Size(commands::size::Args),
+    Diff(commands::diff::Args),
+    Check(commands::check::Args),
     Pack(commands::pack::Args),
     Patch(commands::patch::Args),
     Replace(commands::replace::Args),
@@ -56,14 +59,25 @@ pub(crate) enum Command {
     Ocloc(commands::ocloc::Args),
 }
 
+pub(crate) const PATH_HELP: &str = "A library, executable, object, wheel, folder, bundle, fatbin or \
+    image; a file:// URI from ROCm's tools; or - for standard input";
+
 /// What to read, and which parts of it.
 #[derive(Debug, Args)]
 pub(crate) struct Selection {
-    /// A library, executable, object, wheel, folder, bundle, fatbin or image; a file:// URI from
-    /// ROCm's tools; or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required = true, value_name = "PATH", help = PATH_HELP)]
     pub(crate) paths: Vec<PathBuf>,
+    /// Check each compressed bundle against its hash, which takes several times as long
+    #[arg(long)]
+    pub(crate) verify: bool,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    pub(crate) filters: Filters,
+}
 
+#[derive(Debug, Args)]
+pub(crate) struct Filters {
     /// Only images built for this target or product: gfx942, sm_86, 8.6, compute_90, mi300x, h100
     #[arg(
         short,
@@ -91,20 +105,25 @@ pub(crate) struct Selection {
     /// Only images in this section of the host file
     #[arg(long = "section", value_name = "NAME", help_heading = "Filters")]
     pub(crate) sections: Vec<String>,
+}
 
-    /// Check each compressed bundle against its hash, which takes several times as long
-    #[arg(long)]
-    pub(crate) verify: bool,
-
+#[derive(Debug, Args)]
+pub(crate) struct Threads {
     /// How many threads to use; 0 is one for each core
-    #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
-    threads: u16,
+    #[arg(short = 'j', long = "threads", value_name = "N", default_value_t = 0)]
+    count: u16,
+}
+
+impl Threads {
+    pub(crate) fn count(&self) -> NonZeroUsize {
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        NonZeroUsize::new(self.count.into()).unwrap_or_else(cores)
+    }
 }
 
 impl Selection {
     pub(crate) fn threads(&self) -> NonZeroUsize {
-        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        NonZeroUsize::new(self.threads.into()).unwrap_or_else(cores)
+        self.threads.count()
     }
 }
 

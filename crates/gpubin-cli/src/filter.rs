@@ -6,12 +6,16 @@ use gpubin::Image;
 use hashbrown::HashMap;
 use regex::bytes::Regex;
 
-use crate::args::Selection;
+use crate::args::Filters;
 
 /// A thread forgets the names that it has demangled when they take this many bytes.
 const CACHE_BUDGET: usize = 8 << 20;
 
-impl Selection {
+impl Filters {
+    pub(crate) fn picks_images(&self) -> bool {
+        !(self.images.is_empty() && self.targets.is_empty() && self.sections.is_empty())
+    }
+
     pub(crate) fn wants(&self, image: &Image) -> bool {
         fn any_or_none<T>(choices: &[T], matches: impl Fn(&T) -> bool) -> bool {
             choices.is_empty() || choices.iter().any(matches)
@@ -20,6 +24,16 @@ impl Selection {
             && any_or_none(&self.targets, |target| target.matches(image))
             && any_or_none(&self.sections, |name| image.place.section.as_ref() == Some(name))
     }
+}
+
+/// Whether a pattern matches the name as it is in the file, or demangled.
+pub(crate) fn is_kernel_match<T: AsRef<str>>(
+    patterns: &[Regex],
+    name: &[u8],
+    demangled: impl FnOnce() -> Option<T>,
+) -> bool {
+    let is_match = |name: &[u8]| patterns.iter().any(|pattern| pattern.is_match(name));
+    is_match(name) || demangled().is_some_and(|name| is_match(name.as_ref().as_bytes()))
 }
 
 /// One thread's view of kernel names. Each name comes once for each target, and demangling costs
@@ -58,10 +72,8 @@ impl Names {
         self.known.entry_ref(name).or_insert_with(|| {
             let demangled: Arc<str> = gpubin::demangle(name)
                 .map_or_else(|| String::from_utf8_lossy(name).into(), Arc::from);
-            let spellings = [name, demangled.as_bytes()];
-            let is_wanted =
-                self.patterns.iter().any(|it| spellings.iter().any(|name| it.is_match(name)));
-            self.size += spellings[0].len() + spellings[1].len() + size_of::<(Vec<u8>, Known)>();
+            let is_wanted = is_kernel_match(&self.patterns, name, || Some(&*demangled));
+            self.size += name.len() + demangled.len() + size_of::<(Vec<u8>, Known)>();
             Known { demangled, is_wanted }
         })
     }

@@ -8,6 +8,7 @@ mod filter;
 mod input;
 mod output;
 mod scan;
+mod survey;
 
 use std::io;
 use std::process::ExitCode;
@@ -33,6 +34,9 @@ fn main() -> ExitCode {
         Command::Disasm(args) => commands::disasm::run(&args),
         Command::Asm(args) => commands::asm::run(&args),
         Command::Extract(args) => commands::extract::run(&args),
+        Command::Size(args) => commands::size::run(&args),
+        Command::Diff(args) => commands::diff::run(&args),
+        Command::Check(args) => commands::check::run(&args),
         Command::Pack(args) => commands::pack::run(&args),
         Command::Patch(args) => commands::patch::run(&args),
         Command::Replace(args) => commands::replace::run(&args),

@@ -11,7 +11,7 @@ use gpubin::{Buffer, Code, Error, Image, Place, Source, Unit, Walk};
 use crate::Status;
 use crate::args::Selection;
 use crate::filter::Names;
-use crate::output::{Level, Output};
+use crate::output::{Level, Output, text};
 
 /// From this size, the buffer of a chunk's text is used again.
 const LARGE_TEXT: usize = 64 << 10;
@@ -99,7 +99,7 @@ pub(crate) fn run<V: Visitor>(
     let spare_text = Mutex::new(Vec::<Vec<u8>>::new());
     let spare = || spare_text.lock().expect("no thread panics while it holds this lock");
     let new_worker = || {
-        let mut names = Names::new(&selection.kernels);
+        let mut names = Names::new(&selection.filters.kernels);
         move |unit: Unit<'_>, buffer: &mut Buffer| {
             let text = spare().pop().unwrap_or_default();
             let mut chunk = visit_unit(selection, visitor, unit, buffer, &mut names, text);
@@ -161,9 +161,9 @@ fn visit_unit<V: Visitor>(
     let place = unit.images().first().map(|image| (image.place.clone(), unit.position()));
     let (rows, failures, dropped) = (Vec::new(), Vec::new(), Vec::new());
     let mut chunk = Chunk { text, rows, listed: 0, failures, dropped, kept: 0, place };
-    let by_kernel = !selection.kernels.is_empty();
+    let by_kernel = !selection.filters.kernels.is_empty();
     unit.retain(|image| {
-        let is_wanted = selection.wants(image);
+        let is_wanted = selection.filters.wants(image);
         chunk.kept += usize::from(is_wanted);
         chunk.dropped.extend((!is_wanted).then(|| image.target.clone()));
         is_wanted && (!by_kernel || image.has_kernels())
@@ -216,11 +216,8 @@ impl Tally {
         if self.listed > 0 {
             return Ok(Status::Done);
         }
-        let input = match &selection.paths[..] {
-            [path] => path.display().to_string(),
-            paths => format!("the {} paths", paths.len()),
-        };
-        let why = if self.kept > 0 && !selection.kernels.is_empty() {
+        let input = text::input_name(&selection.paths);
+        let why = if self.kept > 0 && !selection.filters.kernels.is_empty() {
             format!("no {} in {input} match --kernel", self.lists)
         } else if self.kept > 0 {
             format!("no {} in {input}", self.lists)

@@ -12,6 +12,10 @@ const MAX_DEMANGLED_LENGTH: usize = 1 << 20;
 /// A name that nests too deep is not demangled; in a debug build, finding that out can take 4 MiB
 /// of stack.
 pub fn demangle(name: &[u8]) -> Option<String> {
+    // HSAIL puts this before each name of a module.
+    if let Some(bare) = name.strip_prefix(b"&").filter(|bare| !bare.starts_with(b"&")) {
+        return demangle(bare).or_else(|| Some(crate::region::text(bare)));
+    }
     if !name.starts_with(b"_Z") {
         return None;
     }

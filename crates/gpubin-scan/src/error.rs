@@ -14,6 +14,9 @@ gpubin_bytes::located_error!(
     Bundle(offload_bundle::Error),
     CodeObject(hsaco::Error),
     Cubin(cubin::Error),
+    Patchtoken(patchtoken::Error),
+    Zebin(zebin::Error),
+    Brig(brig::Error),
 );
 
 /// What went wrong.
@@ -31,6 +34,12 @@ pub enum ErrorKind {
     CodeObject(hsaco::ErrorKind),
     #[error(transparent)]
     Cubin(cubin::ErrorKind),
+    #[error(transparent)]
+    Patchtoken(patchtoken::ErrorKind),
+    #[error(transparent)]
+    Zebin(zebin::ErrorKind),
+    #[error(transparent)]
+    Brig(brig::ErrorKind),
     #[error("damaged {format} ({cause})")]
     Host { format: &'static str, cause: String },
     #[cfg(feature = "paths")]

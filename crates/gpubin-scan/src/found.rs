@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use gpubin_bytes::{Buffer, Payload};
+use gpubin_bytes::{Buffer, Compression, Payload};
 
 use crate::containers::Magics;
 use crate::error::Fault;
@@ -140,6 +140,11 @@ impl<'a> Found<'a> {
         let is_whole = payload.size() == stream_size;
         let share = u128::from(stored.len()) * u128::from(payload.size());
         let size = payload.size().saturating_sub(leaf.padding);
+        let own_size = match payload.compression() {
+            None => size,
+            Some(_) => share.div_ceil(stream_size.max(1).into()) as u64,
+        };
+        let frame = region.place.frame;
         let image = Image {
             place: region.place.clone(),
             id: 0,
@@ -149,11 +154,9 @@ impl<'a> Found<'a> {
             target: leaf.target,
             offset: (is_whole && region.place.stream.is_none()).then_some(stored.offset()),
             size,
-            stored_size: match payload.compression() {
-                None => size,
-                Some(_) => share.div_ceil(stream_size.max(1).into()) as u64,
-            },
-            compression: payload.compression(),
+            stored_size: frame.map_or(own_size, |frame| frame.share_of(own_size)),
+            size_in_file: region.place.in_file(own_size),
+            compression: payload.compression().or(frame.and(Some(Compression::Zstd))),
             label: leaf.label,
             options: leaf.options,
             ptx_version: leaf.ptx_version,

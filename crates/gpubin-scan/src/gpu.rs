@@ -7,8 +7,9 @@ use core::fmt;
 use core::str::FromStr;
 
 use gfx_target::TargetId;
+use zebin::Device;
 
-use crate::target::{Kind, parse_nvidia};
+use crate::target::{Kind, intel_device, parse_nvidia};
 use crate::{Format, Image, Target, UnknownTarget, Vendor};
 
 /// A kind of GPU, named by its architecture or as a product: `gfx90a:xnack-`, `sm_86`, `h100`.
@@ -29,6 +30,7 @@ pub struct Gpu(Model);
 enum Model {
     Amd(String),
     Nvidia(u32),
+    Intel(Device),
 }
 
 /// How an image comes to run on a GPU, the better way first.
@@ -61,17 +63,24 @@ impl Target {
         match &self.0 {
             Kind::Amd(id) if id.contains("generic") || id == gfx_target::SPIRV => None,
             Kind::Amd(id) => Some(Gpu(Model::Amd(id.clone()))),
+            Kind::Intel(device) => Some(Gpu(Model::Intel(*device))),
             Kind::Nvidia(prefix, sm) => (*prefix == "sm").then_some(Gpu(Model::Nvidia(sm.number))),
         }
     }
 }
 
 impl Gpu {
+    /// The GPU that code for `target` is meant for first, whatever features the code has.
+    pub fn of_target(target: &str) -> Option<Self> {
+        target.split(':').next()?.parse().ok()
+    }
+
     /// Who makes it.
     pub fn vendor(&self) -> Vendor {
         match self.0 {
             Model::Amd(_) => Vendor::Amd,
             Model::Nvidia(_) => Vendor::Nvidia,
+            Model::Intel(_) => Vendor::Intel,
         }
     }
 
@@ -108,10 +117,10 @@ impl Gpu {
         needed
     }
 
-    /// Whether `image` is for its vendor's GPUs.
-    #[cfg(feature = "survey")]
+    /// Whether `image` is for its vendor's GPUs. Of the drivers, only Intel's take plain SPIR-V.
     pub(crate) fn takes_kind_of(&self, image: &Image) -> bool {
-        image.vendor == Some(self.vendor())
+        let is_portable = image.format == Format::Spirv;
+        image.vendor.or(is_portable.then_some(Vendor::Intel)) == Some(self.vendor())
     }
 
     /// Whether `image` is for a later architecture. Only NVIDIA's come in one line.
@@ -142,9 +151,22 @@ impl Gpu {
     }
 
     fn rank(&self, image: &Image) -> Option<Rank> {
-        let target = image.target.as_deref()?;
+        let target = image.target.as_deref();
         match self.0 {
+            Model::Intel(_) if target.is_none() => {
+                let is_ir = matches!(image.format, Format::Spirv | Format::Bitcode);
+                (is_ir && self.takes_kind_of(image)).then_some((Fit::Jit, Reverse(0)))
+            }
+            Model::Intel(gpu) => {
+                let built_for = intel_device(image)?;
+                // A family's name stands for its first chip too, whose code may run on other families.
+                let chip = built_for.usual_version().map(Device::from_version);
+                let runs = built_for.runs_on(gpu) || chip.is_some_and(|chip| chip.runs_on(gpu));
+                let is_own = built_for.usual_version() == gpu.usual_version();
+                runs.then_some((Fit::Native, Reverse(is_own.into())))
+            }
             Model::Amd(_) => {
+                let target = target?;
                 let (built_for, device) = (TargetId::parse(target).ok()?, self.amd_id()?);
                 let is_compiled = image.has_kernels() && target != gfx_target::SPIRV;
                 let fit = if is_compiled { Fit::Native } else { Fit::Jit };
@@ -152,7 +174,7 @@ impl Gpu {
                 built_for.runs_on(&device).then_some((fit, Reverse(is_own.into())))
             }
             Model::Nvidia(gpu) => {
-                let (prefix, sm) = parse_nvidia(target)?;
+                let (prefix, sm) = parse_nvidia(target?)?;
                 let runs = if prefix == "sm" { sm.cubin_runs_on(gpu) } else { sm.ptx_runs_on(gpu) };
                 let fit = if image.format == Format::Cubin { Fit::Native } else { Fit::Jit };
                 runs.then_some((fit, Reverse(sm.number)))
@@ -175,6 +197,7 @@ impl fmt::Display for Gpu {
         match &self.0 {
             Model::Amd(id) => id.fmt(f),
             Model::Nvidia(number) => cubin::Sm::new(*number).fmt(f),
+            Model::Intel(device) => device.fmt(f),
         }
     }
 }

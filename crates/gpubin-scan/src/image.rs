@@ -17,6 +17,8 @@ pub enum Vendor {
     Nvidia,
     /// Intel.
     Intel,
+    /// Any that runs HSAIL.
+    Hsa,
 }
 
 impl Vendor {
@@ -26,6 +28,7 @@ impl Vendor {
             Self::Amd => "amd",
             Self::Nvidia => "nvidia",
             Self::Intel => "intel",
+            Self::Hsa => "hsa",
         }
     }
 }
@@ -74,6 +77,12 @@ formats! {
     Assembly = "assembly", "s";
     /// Preprocessed source.
     Source = "source", "i";
+    /// An Intel program with patch tokens, bare or in its ELF wrapper.
+    Patchtoken = "patchtoken", "bin";
+    /// An Intel zebin.
+    Zebin = "zebin", "zebin";
+    /// A BRIG module, the binary form of HSAIL.
+    Brig = "brig", "brig";
     /// None of the above. It can still be listed and extracted.
     Unknown = "unknown", "bin";
 }
@@ -116,6 +125,8 @@ pub struct Image {
     pub ptx_version: Option<(u16, u16)>,
     /// Where it lies in its unit's payload.
     pub(crate) range: Range<u64>,
+    /// What it takes up in the file, even if that is a wheel.
+    pub(crate) size_in_file: u64,
     /// Whether its fatbin has a cubin, which names the kernels at less cost than PTX does.
     pub(crate) is_beside_cubin: bool,
 }

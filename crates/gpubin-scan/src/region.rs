@@ -6,7 +6,7 @@ use alloc::sync::Arc;
 use core::fmt;
 use core::ops::Range;
 
-use gpubin_bytes::{Buffer, Input, Payload, limits};
+use gpubin_bytes::{Buffer, Compression, Input, Payload, limits};
 
 use crate::containers::Origin;
 use crate::error::Fault;
@@ -32,11 +32,26 @@ pub struct Place {
     pub(crate) ratio: u64,
     /// What one byte here takes up in the file, in units of 2^-32.
     weight: u64,
+    /// The bare zstd frame that this is in.
+    pub(crate) frame: Option<Frame>,
     pub(crate) extent: Extent,
     /// How much of `member` names the library, as opposed to an object of a static one.
     library_length: usize,
     /// Whether the user named this very file.
     pub(crate) is_named: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Frame {
+    stored: u64,
+    size: u64,
+}
+
+impl Frame {
+    /// The stored bytes that stand for this many inflated ones.
+    pub(crate) fn share_of(self, bytes: u64) -> u64 {
+        (u128::from(self.stored) * u128::from(bytes)).div_ceil(self.size.max(1).into()) as u64
+    }
 }
 
 /// The size of the innermost file or member.
@@ -61,10 +76,16 @@ impl Place {
             depth: 0,
             ratio: 1,
             weight: 1 << 32,
+            frame: None,
             extent: Extent { level: 0, stored: file_size, size: file_size },
             library_length: 0,
             is_named: origin == Origin::Named,
         }
+    }
+
+    /// Whether this is a file that was named, and not one that was found in a folder or an archive.
+    pub fn is_named(&self) -> bool {
+        self.is_named
     }
 
     /// The member that is a library of its own: the same as `member`, but for an object of a
@@ -74,7 +95,7 @@ impl Place {
     }
 
     /// What this many bytes here take up in the file, with compressed data shared in proportion.
-    pub fn in_file(&self, bytes: u64) -> u64 {
+    pub(crate) fn in_file(&self, bytes: u64) -> u64 {
         ((u128::from(bytes) * u128::from(self.weight)) >> 32).try_into().unwrap_or(u64::MAX)
     }
 
@@ -175,6 +196,14 @@ impl<'a> Region<'a> {
         let depth = self.place.depth + 1;
         limits::check(depth, limits::MAX_NESTING, "nesting depth", self.input().offset())?;
         Ok(Self { place: Arc::new(Place { depth, ..(*self.place).clone() }), ..self.clone() })
+    }
+
+    /// The contents of this zstd frame, which has `size` bytes in it.
+    pub(crate) fn unpack_frame(&self, size: u64) -> Result<Self, Fault> {
+        let mut contents =
+            self.unpack(Payload::compressed(self.input(), Compression::Zstd, size)?)?;
+        Arc::make_mut(&mut contents.place).frame = Some(Frame { stored: self.input().len(), size });
+        Ok(contents)
     }
 
     /// The contents of `payload`, inflated into memory of their own if they must be.

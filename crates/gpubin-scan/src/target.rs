@@ -5,13 +5,14 @@ use core::str::FromStr;
 
 use cubin::Sm;
 use gfx_target::TargetId;
+use zebin::Device;
 
 use crate::{Image, Vendor, products};
 
 /// NVIDIA's names for machine code, PTX and LTO-IR.
 const NVIDIA_PREFIXES: [&str; 3] = ["sm", "compute", "lto"];
 
-/// A target as a person types it: `GFX942`, `gfx90a:xnack-`, `sm_86`, `8.6`, `compute_90`, or a
+/// A target as a person types it: `GFX942`, `gfx90a:xnack-`, `sm_86`, `8.6`, `compute_90`, `dg2`, or a
 /// product such as `h100` or `mi300x`.
 ///
 /// ```
@@ -26,13 +27,14 @@ pub struct Target(pub(crate) Kind);
 pub(crate) enum Kind {
     Amd(String),
     Nvidia(&'static str, Sm),
+    Intel(Device),
 }
 
 /// Text that names no target and no known product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "not a target (such as gfx942, gfx90a:xnack-, sm_86, 8.6 or compute_90) \
-     or a known product (such as mi300x, rx7900xtx, h100 or rtx4090)"
+    "not a target (such as gfx942, gfx90a:xnack-, sm_86, 8.6, compute_90 or dg2) \
+     or a known product (such as mi300x, rx7900xtx, h100, rtx4090 or a770)"
 )]
 pub struct UnknownTarget;
 
@@ -42,6 +44,7 @@ impl Target {
         match self.0 {
             Kind::Amd(_) => Vendor::Amd,
             Kind::Nvidia(..) => Vendor::Nvidia,
+            Kind::Intel(_) => Vendor::Intel,
         }
     }
 
@@ -56,6 +59,7 @@ impl Target {
                 (Ok(wanted), Ok(built_for)) => wanted.matches(&built_for),
                 _ => false,
             },
+            Kind::Intel(wanted) => intel_device(image).is_some_and(|it| it.matches(*wanted)),
             Kind::Nvidia(prefix, wanted) => parse_nvidia(built_for).is_some_and(|(own, sm)| {
                 own == *prefix
                     && sm.number == wanted.number
@@ -63,6 +67,10 @@ impl Target {
             }),
         }
     }
+}
+
+pub(crate) fn intel_device(image: &Image) -> Option<Device> {
+    image.target.as_deref().filter(|_| image.vendor == Some(Vendor::Intel))?.parse().ok()
 }
 
 pub(crate) fn parse_nvidia(text: &str) -> Option<(&'static str, Sm)> {
@@ -85,7 +93,8 @@ impl FromStr for Target {
         let amd = TargetId::parse(text).ok().or_else(|| TargetId::from_triple(text));
         let amd = amd.map(|id| Kind::Amd(id.to_string()));
         let nvidia = || parse_nvidia(text).map(|(prefix, sm)| Kind::Nvidia(prefix, sm));
-        amd.or_else(nvidia).map(Self).ok_or(UnknownTarget)
+        let intel = || text.parse().ok().map(Kind::Intel);
+        amd.or_else(nvidia).or_else(intel).map(Self).ok_or(UnknownTarget)
     }
 }
 
@@ -94,6 +103,7 @@ impl fmt::Display for Target {
         match &self.0 {
             Kind::Amd(id) => id.fmt(f),
             Kind::Nvidia(prefix, sm) => sm.with_prefix(prefix).fmt(f),
+            Kind::Intel(device) => device.fmt(f),
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::programs;
 use crate::tool::{self, command};
 
 /// Does a job once, in an empty folder.
-type Job<'a> = Box<dyn Fn(&Path) -> Result<()> + 'a>;
+pub(crate) type Job<'a> = Box<dyn Fn(&Path) -> Result<()> + 'a>;
 
 pub(crate) fn run(paths: &[PathBuf], runs: usize) -> Result<()> {
     let product = Product::build()?;
@@ -136,7 +136,7 @@ fn jobs<'a>(
     Ok(vec![(&["ls"], ls), (&["kernels", "--json"], kernels), (&["extract", "-o", "out"], extract)])
 }
 
-fn quietly(command: &mut Command) -> Result<()> {
+pub(crate) fn quietly(command: &mut Command) -> Result<()> {
     let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
     ensure!(
         status.with_context(|| format!("cannot run {command:?}"))?.success(),
@@ -146,7 +146,7 @@ fn quietly(command: &mut Command) -> Result<()> {
 }
 
 /// The median seconds of each job. They take turns, so that a busy moment slows all alike.
-fn medians(jobs: &[Job<'_>], runs: usize) -> Result<Vec<f64>> {
+pub(crate) fn medians(jobs: &[Job<'_>], runs: usize) -> Result<Vec<f64>> {
     let mut times = vec![Vec::new(); jobs.len()];
     // The first round warms the cache.
     for _ in 0..=runs {

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use gpubin::gcn_asm::{Listing, Source, SourcePiece};
-use gpubin::{Code, Disassembly, Image};
+use gpubin::iga::Iga;
+use gpubin::{Code, Disassembly, Image, Kernel};
 
 use crate::filter::Names;
 use crate::output::{Look, Output, highlight, ordered, text};
@@ -23,6 +24,7 @@ struct Disasm<'a> {
     args: &'a args::Disasm,
     output: Mutex<Output>,
     lacks_nvdisasm: AtomicBool,
+    lacks_iga: AtomicBool,
 }
 
 impl Visitor for Disasm<'_> {
@@ -45,11 +47,10 @@ impl Visitor for Disasm<'_> {
         names: &mut Names,
         out: &mut Chunk<()>,
     ) -> Result<(), Failure> {
-        let Some(disassembly) = code.map(|code| code.disassembly()).transpose()?.flatten() else {
-            return Ok(());
-        };
+        let Some(code) = code else { return Ok(()) };
+        let Some(disassembly) = code.disassembly()? else { return Ok(()) };
         let output = &mut *self.output.lock().expect("only one thread visits images");
-        let by_kernel = !self.args.selection.kernels.is_empty();
+        let by_kernel = !self.args.selection.filters.kernels.is_empty();
         let name = text::printable(&name_of(image)).into_owned();
         match disassembly {
             Disassembly::Listing(mut listing) => {
@@ -75,6 +76,19 @@ impl Visitor for Disasm<'_> {
                     functions.iter().map(|(_, index)| index.to_string()).collect();
                 self.nvdisasm(&name, cubin, &indices, output)?;
             }
+            Disassembly::Hsail => {
+                let mut is_wanted = |name: &[u8]| names.wants(name);
+                let text = code.hsail(by_kernel.then_some(&mut is_wanted))?;
+                if image.id > 0 || self.args.selection.paths.len() > 1 || !image.place.is_named() {
+                    writeln!(output, "// {name}")?;
+                }
+                write_text(text.as_bytes(), output)?;
+            }
+            Disassembly::Iga { .. } if self.lacks_iga.load(Ordering::Relaxed) => return Ok(()),
+            Disassembly::Iga { generation, mut kernels } => {
+                kernels.retain(|kernel| names.wants(kernel.name));
+                self.iga(&name, generation, &kernels, output)?;
+            }
             _ => return Ok(()),
         }
         out.listed += 1;
@@ -83,6 +97,35 @@ impl Visitor for Disasm<'_> {
 }
 
 impl Disasm<'_> {
+    fn iga(
+        &self,
+        name: &str,
+        generation: u32,
+        kernels: &[Kernel<'_>],
+        output: &mut Output,
+    ) -> Result<(), Failure> {
+        let iga = Iga::shared().map_err(|error| {
+            self.lacks_iga.store(true, Ordering::Relaxed);
+            Failure::Other(format!("{name}: {error}"))
+        })?;
+        let failure = Mutex::new(None);
+        let write = |kernel: &&Kernel<'_>, text: &mut Vec<u8>| {
+            let kernel_name = String::from_utf8_lossy(kernel.name);
+            let kernel_name = text::printable(&kernel_name);
+            match iga.disassemble(generation, kernel.code.unwrap_or_default()) {
+                Ok(code) => text.extend(format!("// {name}: {kernel_name}\n{code}\n").bytes()),
+                Err(error) => {
+                    let mut failure = failure.lock().expect("no thread panics with this lock");
+                    failure
+                        .get_or_insert(Failure::Other(format!("{name}: {kernel_name}: {error}")));
+                }
+            }
+        };
+        write_pieces(kernels.iter(), write, self.args.selection.threads(), output)?;
+        output.flush()?;
+        failure.into_inner().ok().flatten().map_or(Ok(()), Err)
+    }
+
     fn nvdisasm(
         &self,
         name: &str,
@@ -182,7 +225,7 @@ fn write_text(text: &[u8], output: &mut Output) -> io::Result<()> {
 }
 
 fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
-    let isa = match &args.selection.targets[..] {
+    let isa = match &args.selection.filters.targets[..] {
         [target] => {
             target.isa().ok_or_else(|| format!("the instruction set of {target} is not known"))
         }
@@ -266,8 +309,12 @@ pub(crate) fn run(args: &args::Disasm) -> io::Result<Status> {
     if args.source {
         return run_source(&args.selection, output);
     }
-    let disasm =
-        Disasm { args, output: Mutex::new(output.sibling()), lacks_nvdisasm: false.into() };
+    let disasm = Disasm {
+        args,
+        output: Mutex::new(output.sibling()),
+        lacks_nvdisasm: false.into(),
+        lacks_iga: false.into(),
+    };
     let sources = gpubin::sources(&selection.paths);
     scan::run(selection, sources, &disasm, &mut output, |(), _| Ok(()))?.finish(selection, output)
 }

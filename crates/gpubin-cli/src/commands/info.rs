@@ -225,8 +225,11 @@ pub(crate) fn run(args: &args::Info) -> io::Result<Status> {
     let (selection, encoding) = (&args.selection, args.records.encoding());
     let mut output = Output::new();
     output.header(encoding, &[&CSV_KEYS])?;
-    let info =
-        Info { encoding, look: output.look, is_about_kernels: !selection.kernels.is_empty() };
+    let info = Info {
+        encoding,
+        look: output.look,
+        is_about_kernels: !selection.filters.kernels.is_empty(),
+    };
     let sources = gpubin::sources(&selection.paths);
     scan::run(selection, sources, &info, &mut output, |(), _| Ok(()))?.finish(selection, output)
 }

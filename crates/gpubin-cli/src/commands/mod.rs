@@ -1,6 +1,8 @@
 //! One module for each command.
 
 pub(crate) mod asm;
+pub(crate) mod check;
+pub(crate) mod diff;
 pub(crate) mod disasm;
 pub(crate) mod extract;
 pub(crate) mod info;
@@ -11,6 +13,7 @@ pub(crate) mod pack;
 pub(crate) mod patch;
 pub(crate) mod prune;
 pub(crate) mod replace;
+pub(crate) mod size;
 
 use std::io::{self, Write};
 use std::sync::Arc;

@@ -18,6 +18,7 @@ use indicatif::ProgressBar;
 pub(crate) use record::Encoding;
 
 use self::progress::Progress;
+use self::record::Fields;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Level {
@@ -105,6 +106,23 @@ impl Output {
             Some(Encoding::Csv) => writeln!(self, "{}", keys.concat().join(",")),
             _ => Ok(()),
         }
+    }
+
+    /// Writes a header if the encoding has one, and then a line for each record.
+    pub(crate) fn records<const N: usize, F: Fields<N>>(
+        &mut self,
+        encoding: Encoding,
+        records: impl IntoIterator<Item = F>,
+    ) -> io::Result<()> {
+        self.header(Some(encoding), &[&F::KEYS])?;
+        let mut line = Vec::new();
+        records.into_iter().try_for_each(|record| {
+            line.clear();
+            encoding.open(&mut line);
+            encoding.fields(&mut line, &record);
+            encoding.close(&mut line);
+            self.write_all(&line)
+        })
     }
 
     /// Writes a message after all results so far.

@@ -1,6 +1,7 @@
 //! Text for a person: safe on a terminal, and short enough to read.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use gpubin::Place;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -42,6 +43,14 @@ pub(crate) fn full_name(place: &Place) -> String {
         .map_or(place.path.to_string(), |member| format!("{}: {member}", place.path))
 }
 
+/// The one path, or how many there are.
+pub(crate) fn input_name(paths: &[PathBuf]) -> String {
+    match paths {
+        [path] => path.display().to_string(),
+        paths => format!("the {} paths", paths.len()),
+    }
+}
+
 /// `4,270`.
 pub(crate) fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
@@ -59,7 +68,7 @@ pub(crate) fn size(bytes: u64) -> String {
 
 /// Fits a C++ name into `width` columns. It gives up the parameters, then the namespaces, and
 /// then its end.
-pub(super) fn shorten(name: &str, width: usize) -> Cow<'_, str> {
+pub(crate) fn shorten(name: &str, width: usize) -> Cow<'_, str> {
     let fits = |text: &str| text.len() <= width || (!text.is_ascii() && text.width() <= width);
     if fits(name) {
         return name.into();

@@ -11,7 +11,7 @@ use offload_bundle::{
 };
 
 use super::search::{Expect, search};
-use super::{EmbeddedFormat, End, FileFormat, Origin, embedded_format};
+use super::{EmbeddedFormat, End, FileFormat, Origin, embedded_format, intel};
 use crate::error::Fault;
 use crate::found::{Found, Leaf, Scratch};
 use crate::region::{Region, text};
@@ -246,7 +246,10 @@ fn add_raw<'a>(
     scratch: &mut Scratch,
     found: &mut Found<'a>,
 ) -> Result<(), Fault> {
-    if embedded_format(bytes.bytes()).is_some_and(|format| format.is_container) {
+    // A static library of device objects has the magic of Intel's archive.
+    let is_library = bytes.bytes().starts_with(b"!<") && !zebin::Archive::sniff(bytes.bytes());
+    let is_container = embedded_format(bytes.bytes()).is_some_and(|format| format.is_container);
+    if (is_container && !is_library) || intel::is_elf(bytes.bytes()) {
         return search(&region.narrow(bytes).nested()?, Expect::Sequence, scratch, found);
     }
     if !bytes.is_empty() {

@@ -11,7 +11,10 @@ use crate::region::Region;
 const FORMAT: &str = "static library";
 
 pub(super) const ARCHIVE: FileFormat = FileFormat {
-    is_head: |head| head.starts_with(b"!<arch>\n") || head.starts_with(b"!<thin>\n"),
+    is_head: |head| {
+        (head.starts_with(b"!<arch>\n") && !zebin::Archive::sniff(head))
+            || head.starts_with(b"!<thin>\n")
+    },
     open,
 };
 

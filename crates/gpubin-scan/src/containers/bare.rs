@@ -6,7 +6,7 @@ use elf_sections::{Header, Machine};
 use gpubin_bytes::{Buffer, Compression, Input, Measured, Payload, zstd};
 
 use super::search::{Expect, search};
-use super::{EmbeddedFormat, End, FileFormat, HEAD_SIZE, Origin, embedded_format};
+use super::{EmbeddedFormat, End, FileFormat, HEAD_SIZE, Origin, embedded_format, intel, spirv};
 use crate::error::Fault;
 use crate::found::{Found, Leaf, Scratch};
 use crate::region::Region;
@@ -17,9 +17,12 @@ fn is_gpu_elf(start: Input<'_>) -> bool {
 }
 
 pub(super) const GPU_ELF_FILE: FileFormat = FileFormat {
-    is_head: |head| is_gpu_elf(head.into()),
+    is_head: |head| is_gpu_elf(head.into()) || intel::is_elf(head),
     open: |file, _, scratch, found| {
         let input = file.input();
+        if intel::is_elf(input.bytes()) {
+            return search(file, Expect::Sequence, scratch, found);
+        }
         let (leaf, size) = images::identify(input)?;
         let rest = input.skip(size);
         // Several objects in a row, as `cat` or a section's dump gives them.
@@ -35,8 +38,11 @@ pub(super) const GPU_ELF_FILE: FileFormat = FileFormat {
 pub(super) const GPU_ELF: EmbeddedFormat = EmbeddedFormat {
     magic: &elf_sections::MAGIC,
     is_container: false,
-    is_likely: is_gpu_elf,
-    open: |region, _, _, found| {
+    is_likely: |input| is_gpu_elf(input) || intel::is_elf(input.bytes()),
+    open: |region, _, scratch, found| {
+        if intel::is_elf(region.input().bytes()) {
+            return intel::open_elf(region, scratch, found).map(End::At);
+        }
         let (leaf, size) = images::identify(region.input())?;
         found.image(region, Payload::raw(region.input().take(size)), leaf);
         Ok(End::At(size))
@@ -67,11 +73,15 @@ fn open_frame<'a>(
         Err(_) if expect != Expect::Sequence => return Ok(()),
         start => start?,
     };
-    let is_image = is_gpu_elf(start);
-    if !is_image && !embedded_format(start.bytes()).is_some_and(|format| format.is_container) {
+    let is_spirv = images::sniff(start.bytes()) == Format::Spirv;
+    let is_image = is_gpu_elf(start) || is_spirv;
+    let is_nested = embedded_format(start.bytes()).is_some_and(|format| {
+        (format.is_container && format.magic != intel::ARCHIVE.magic) || (format.is_likely)(start)
+    });
+    if !is_image && !is_nested {
         return Ok(());
     }
-    let leaf = images::identify_start(start);
+    let leaf = if is_spirv { Some(spirv::leaf()) } else { images::identify_start(start) };
     let size = Measured::zstd(frame, &mut scratch.buffer)?.size;
     let payload = Payload::compressed(frame, Compression::Zstd, size)?;
     if is_image {
@@ -82,8 +92,7 @@ fn open_frame<'a>(
         found.image(region, payload, leaf);
     } else {
         found.task(region.nested()?, size, move |region, scratch, found| {
-            let contents =
-                region.unpack(Payload::compressed(region.input(), Compression::Zstd, size)?)?;
+            let contents = region.unpack_frame(size)?;
             let result = search(&contents, Expect::Sequence, scratch, found);
             found.check(&contents, result);
             Ok(())
@@ -114,14 +123,6 @@ pub(super) const PTX: FileFormat = FileFormat {
         let leaf = Leaf::bare(Some(Vendor::Nvidia), Format::Ptx, target);
         let ptx_version = header.map(|header| header.version);
         found.image(file, Payload::raw(text), Leaf { ptx_version, ..leaf });
-        Ok(())
-    },
-};
-
-pub(super) const SPIRV: FileFormat = FileFormat {
-    is_head: |head| images::sniff(head) == Format::Spirv,
-    open: |file, _, _, found| {
-        found.image(file, Payload::raw(file.input()), Leaf::bare(None, Format::Spirv, None));
         Ok(())
     },
 };

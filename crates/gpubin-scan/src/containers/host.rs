@@ -11,7 +11,7 @@ use object::{FileKind, LittleEndian, pe};
 use offload_bundle::SectionKind;
 
 use super::search::{Expect, search};
-use super::{FileFormat, Origin, amd, host_fault};
+use super::{FileFormat, Origin, amd, host_fault, hsa, intel};
 use crate::ErrorKind;
 use crate::error::Fault;
 use crate::found::{Found, Scratch};
@@ -27,6 +27,10 @@ pub(super) const ELF: FileFormat = FileFormat {
     is_head: |head| head.starts_with(&elf_sections::MAGIC),
     open: |file, _, scratch, found| match Elf::parse(file.input()) {
         Ok(elf) if elf.section_count() > 0 => {
+            let is_module = hsa::open_split(file, &elf, found);
+            if found.check(file, is_module) == Some(true) {
+                return Ok(());
+            }
             open_sections(file, elf.sections().map(|it| elf_section(&it)), scratch, found)
         }
         // The section table comes last, so a file that is cut short has lost that first.
@@ -129,8 +133,11 @@ fn open_sections<'a, 'i>(
         let Some(Section { name, stored, is_data }) = found.check(file, section) else { continue };
         let (offset, size) = stored.unwrap_or_default();
         let data = input.skip(offset).take(size);
-        let kind = SectionKind::of(name, data.bytes())
-            .or(cubin::is_fatbin_section(name).then_some(SectionKind::Containers));
+        let is_sequence = cubin::is_fatbin_section(name)
+            || brig::is_module_section(name)
+            || intel::is_sycl_section(name, data.bytes());
+        let kind =
+            is_sequence.then_some(SectionKind::Containers).or(SectionKind::of(name, data.bytes()));
         if kind.is_none() && (!is_data || TOOL_SECTIONS.iter().any(|it| name.starts_with(it))) {
             continue;
         }

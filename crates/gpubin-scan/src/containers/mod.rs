@@ -4,8 +4,11 @@ mod amd;
 mod archive;
 mod bare;
 mod host;
+mod hsa;
+mod intel;
 mod nvidia;
 mod search;
+mod spirv;
 mod zip;
 
 use gpubin_bytes::{Input, Magic};
@@ -40,14 +43,14 @@ struct FileFormat {
 const FILES: &[FileFormat] = &[
     bare::GPU_ELF_FILE,
     host::ELF,
+    archive::ARCHIVE,
+    spirv::FILE,
     SEQUENCE,
     zip::ZIP,
-    archive::ARCHIVE,
     host::PE_OR_COFF,
     amd::KPACK,
     amd::TEXT_BUNDLE,
     bare::PTX,
-    bare::SPIRV,
     bare::BITCODE,
     GIT_LFS_POINTER,
 ];
@@ -75,6 +78,10 @@ const EMBEDDED: &[EmbeddedFormat] = &[
     amd::COMPRESSED_BUNDLE,
     amd::OFFLOAD_BINARY,
     nvidia::FATBIN,
+    intel::ARCHIVE,
+    intel::PROGRAM,
+    hsa::MODULE,
+    spirv::MODULE,
     bare::GPU_ELF,
     bare::ZSTD_FRAME,
 ];
@@ -88,7 +95,8 @@ const SEQUENCE: FileFormat = FileFormat {
     is_head: |head| embedded_format(head).is_some(),
     open: |file, origin, scratch, found| {
         let format = embedded_format(file.input().bytes());
-        let is_sure = origin == Origin::Named || format.is_some_and(|format| format.is_container);
+        let is_sure = origin == Origin::Named
+            || format.is_some_and(|it| it.is_container || it.magic == brig::MAGIC);
         search(file, if is_sure { Expect::Sequence } else { Expect::Anything }, scratch, found)
     },
 };

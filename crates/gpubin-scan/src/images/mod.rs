@@ -1,7 +1,10 @@
 //! Reading images. A format with kernels plugs in through one arm of [`reader`].
 
 mod amd;
+mod hsa;
 mod nvidia;
+mod patchtoken;
+mod zebin;
 
 use elf_sections::{Elf, Header, Machine};
 use gpubin_bytes::Input;
@@ -28,6 +31,9 @@ fn reader(format: Format, vendor: Option<Vendor>) -> Option<&'static Reader> {
         // An AMD entry that is nothing known is a damaged code object, and reading it says so.
         (Format::Hsaco, _) | (Format::Unknown, Some(Vendor::Amd)) => Some(&amd::CODE_OBJECT),
         (Format::Cubin, _) => Some(&nvidia::CUBIN),
+        (Format::Patchtoken, _) => Some(&patchtoken::PROGRAM),
+        (Format::Zebin, _) => Some(&zebin::ZEBIN),
+        (Format::Brig, _) => Some(&hsa::MODULE),
         _ => None,
     }
 }
@@ -44,6 +50,10 @@ pub(crate) fn sniff(start: &[u8]) -> Format {
     match start {
         [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => Format::Bitcode,
         [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => Format::Spirv,
+        _ if start.starts_with(&brig::MAGIC) => Format::Brig,
+        _ if start.starts_with(&::patchtoken::MAGIC) => Format::Patchtoken,
+        _ if ::patchtoken::Wrapper::sniff(start) => Format::Patchtoken,
+        _ if ::zebin::Zebin::sniff(start) => Format::Zebin,
         _ => match Header::parse(start).map(|header| header.machine) {
             Ok(Machine::AMDGPU) => Format::Hsaco,
             Ok(Machine::CUDA) => Format::Cubin,
@@ -53,7 +63,7 @@ pub(crate) fn sniff(start: &[u8]) -> Format {
     }
 }
 
-/// Describes the code object or cubin at the start of `input`, and gives its length.
+/// Describes the compiled image at the start of `input`, and gives its length.
 pub(crate) fn identify(input: Input<'_>) -> Result<(Leaf, u64), Fault> {
     (reader(sniff(input.bytes()), None).unwrap_or(&amd::CODE_OBJECT).identify)(input)
 }

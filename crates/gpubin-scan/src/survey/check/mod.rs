@@ -62,10 +62,9 @@ pub struct Support {
 impl Survey<'_> {
     /// How each library runs on each of `gpus`.
     ///
-    /// A library with no code of a GPU's vendor is left out, unless its file or wheel has none at
-    /// all and no other GPU of the list is served by it.
+    /// A library with no code of a GPU's vendor is left out, unless no library has any.
     pub fn check(self, gpus: &[Gpu]) -> Report<Vec<Support>> {
-        let is_asked = |image: &Image| gpus.iter().any(|gpu| image.vendor == Some(gpu.vendor()));
+        let is_asked = |image: &Image| gpus.iter().any(|gpu| gpu.takes_kind_of(image));
         let needs_code = |image: &Image| {
             is_asked(image)
                 && (image.has_kernels() || (image.format == Format::Ptx && !image.is_beside_cubin))
@@ -114,7 +113,6 @@ struct Checker<'g> {
 struct Library {
     path: Arc<str>,
     member: Option<String>,
-    vendors: BTreeSet<Vendor>,
     targets: BTreeSet<(Option<Vendor>, String)>,
     /// One for each GPU.
     findings: Vec<Findings>,
@@ -132,6 +130,10 @@ struct Findings {
     unfit: Vec<Unfit>,
     /// Whether the library has code that is plainly for other architectures.
     has_specialised: bool,
+    /// Whether it has SPIR-V beside its containers, which SYCL compiles when nothing else fits.
+    has_portable: bool,
+    /// Whether it has any code of the GPU's vendor.
+    is_served: bool,
 }
 
 /// A container with kernels, and with no image that the GPU loads.
@@ -170,13 +172,12 @@ impl Checker<'_> {
         let index = self.libraries[recent..].iter().position(is_it).map(|index| recent + index);
         let index = index.unwrap_or_else(|| {
             let findings = self.gpus.iter().map(|_| Findings::default()).collect();
-            let (vendors, targets) = Default::default();
-            self.libraries.push(Library { path, member, vendors, targets, findings });
+            let targets = BTreeSet::new();
+            self.libraries.push(Library { path, member, targets, findings });
             self.libraries.len() - 1
         });
         let library = &mut self.libraries[index];
         for (image, _) in &container {
-            library.vendors.extend(image.vendor);
             library.targets.extend(image.target.clone().map(|target| (image.vendor, target)));
         }
         for (gpu, findings) in self.gpus.iter().zip(&mut library.findings) {
@@ -187,16 +188,13 @@ impl Checker<'_> {
 
     fn finish(mut self) -> Vec<Support> {
         self.close_container();
-        let serves = |library: &Library, gpu: &Gpu| library.vendors.contains(&gpu.vendor());
-        let is_served = |gpu: &Gpu| self.libraries.iter().any(|library| serves(library, gpu));
-        let is_served: Vec<bool> = self.gpus.iter().map(is_served).collect();
+        let is_served = |gpu: usize| self.libraries.iter().any(|it| it.findings[gpu].is_served);
+        let is_served: Vec<bool> = (0..self.gpus.len()).map(is_served).collect();
         let mut all = Vec::new();
         for library in &self.libraries {
-            for ((gpu, findings), &is_served) in
-                self.gpus.iter().zip(&library.findings).zip(&is_served)
-            {
-                if serves(library, gpu) || !is_served {
-                    all.push(library.support(gpu, findings));
+            for (index, findings) in library.findings.iter().enumerate() {
+                if findings.is_served || !is_served[index] {
+                    all.push(library.support(&self.gpus[index], findings));
                 }
             }
         }
@@ -209,6 +207,11 @@ impl Findings {
         let images = || container.iter().map(|(image, _)| image);
         let contents = || container.iter().filter_map(|(_, contents)| contents.as_ref());
         let fullest = contents().max_by_key(|names| names.iter().len());
+        self.is_served |= !container.is_empty();
+        if images().any(|image| image.vendor.is_none()) {
+            self.has_portable = true;
+            return;
+        }
         if container.is_empty() || fullest.is_some_and(|names| names.iter().len() == 0) {
             return;
         }
@@ -265,6 +268,9 @@ impl Library {
         }
         let missing: Vec<String> = missing.into_iter().map(text).collect();
         let (verdict, reason) = match findings.loaded.last() {
+            loaded if findings.has_portable && (loaded.is_none() || gaps > 0) => {
+                (Verdict::Jit, "the driver compiles it from spirv".to_string())
+            }
             None => {
                 let is_own = |vendor: &Option<Vendor>| *vendor == Some(gpu.vendor());
                 let has_own = self.targets.iter().any(|(vendor, _)| is_own(vendor));

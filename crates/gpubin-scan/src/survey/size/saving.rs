@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
-use crate::{Format, Gpu, Image, Target, compare_targets};
+use crate::{Format, Gpu, Image, compare_targets};
 
 /// About how much smaller the input would be with only one GPU's code of that GPU's vendor.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,11 +46,7 @@ impl Containers {
 
     pub(super) fn savings(mut self) -> Vec<Saving> {
         self.close();
-        let gpu_of = |image: &Image| {
-            // A GPU is named without the features of its code.
-            let target = image.target.as_deref()?.split(':').next()?;
-            target.parse::<Target>().ok()?.gpu()
-        };
+        let gpu_of = |image: &Image| Gpu::of_target(image.target.as_deref()?);
         let mut gpus: Vec<_> =
             self.kinds.values().flatten().filter_map(|it| gpu_of(&it.0)).collect();
         gpus.sort_by(|one, other| compare_targets(&one.to_string(), &other.to_string()));

@@ -78,7 +78,7 @@ impl<'a> Tally<'a> {
 
     fn add_image(&mut self, Measured { image, fingerprint, parts }: Measured<'a>) {
         let Some(file) = self.open.last_mut() else { return };
-        let stored = file.take(image.place.in_file(image.stored_size));
+        let stored = file.take(image.size_in_file);
         file.has_images = true;
         let file = file.index;
         let target: Arc<str> = image.target.as_deref().unwrap_or(image.format.name()).into();
