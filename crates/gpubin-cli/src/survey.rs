@@ -16,7 +16,7 @@ pub(crate) fn run<T>(
     threads: &Threads,
     filters: Option<&Filters>,
     output: &mut Output,
-    ask: impl FnOnce(Survey<'_>) -> Report<T>,
+    ask: impl FnOnce(Survey<'_, '_>) -> Report<T>,
 ) -> io::Result<(T, bool)> {
     let sources = gpubin::sources(paths);
     let progress = output.show_progress(&sources);

@@ -6,6 +6,7 @@ mod edits;
 mod fixtures;
 mod intel;
 mod listings;
+mod occupancy;
 mod oracle;
 mod patches;
 mod peers;
@@ -48,6 +49,12 @@ enum Task {
     Edits(edits::Args),
     Intel(intel::Args),
     Patches(patches::Args),
+    /// Compare occupancy with clang's remarks and with `cuda_occupancy.h`, over a sweep
+    Occupancy {
+        /// Take a few processors and not all
+        #[arg(long)]
+        quick: bool,
+    },
     /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
     Gcn {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -74,6 +81,7 @@ fn main() -> anyhow::Result<()> {
         Task::Edits(args) => edits::run(&args),
         Task::Intel(args) => intel::run(&args),
         Task::Patches(args) => patches::run(&args),
+        Task::Occupancy { quick } => occupancy::run(quick),
         Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }

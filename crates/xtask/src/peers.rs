@@ -165,7 +165,7 @@ pub(crate) fn medians(jobs: &[Job<'_>], runs: usize) -> Result<Vec<f64>> {
 }
 
 /// The most anonymous memory, in MB, that Linux reports for a run. Mapped files are not counted.
-fn peak_heap(mut command: Command) -> Result<u64> {
+pub(crate) fn peak_heap(mut command: Command) -> Result<u64> {
     let mut child = command.stdout(Stdio::null()).spawn()?;
     let mut peak = 0;
     while child.try_wait()?.is_none() {

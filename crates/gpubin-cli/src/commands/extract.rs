@@ -10,7 +10,7 @@ use gpubin::{Code, Image, Source};
 
 use crate::filter::Names;
 use crate::output::record::{Cell, Fields};
-use crate::output::{Output, atomic, text};
+use crate::output::{Output, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
 use crate::{Status, args};
 
@@ -95,7 +95,7 @@ impl Extract<'_> {
         let made = self.folder.get_or_init(|| fs::create_dir_all(folder));
         made.as_ref().map_err(|error| failure(folder, error))?;
         let path = folder.join(name);
-        atomic::write(folder, &path, bytes).map_err(|error| failure(&path, &error))?;
+        gpubin::edit::write_file(&path, bytes).map_err(|error| failure(&path, &error))?;
         out.listed += 1;
         let Some(encoding) = self.args.records.encoding() else {
             out.rows.push((path, bytes.len() as u64));

@@ -70,7 +70,7 @@ fn details(input: Input<'_>) -> Result<Details, Fault> {
     let mut extensions = alloc::vec::Vec::new();
     for entry in module.top_level() {
         if let Item::Extension(extension) = entry?.item() {
-            extensions.push(module.data(extension.name())?);
+            extensions.push(module.data(extension.text())?);
         }
     }
     let sections = module.sections().map(|section| {

@@ -7,6 +7,7 @@ mod size;
 mod specialised;
 
 use alloc::boxed::Box;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 use core::num::NonZeroUsize;
@@ -18,11 +19,11 @@ pub use diff::Hunk;
 pub use diff::{Change, Diff, Entry, Inventory, Measure, TargetChange};
 pub use size::{Bytes, Copies, Detail, Grouping, Part, Piece, Row, Saving, SizedKernel, Sizes};
 
-use crate::{Buffer, Error, Image, Place, Unit, Walk};
+use crate::{Buffer, Code, Error, Image, Kernel, Place, Unit, Walk};
 
 type ImageFilter<'a> = Box<dyn Fn(&Image) -> bool + Send + Sync + 'a>;
 type KernelFilter<'a> = Box<dyn Fn(&[u8]) -> bool + Send + Sync + 'a>;
-type Progress<'a> = Box<dyn FnMut(&alloc::sync::Arc<Place>, u64) + Send + 'a>;
+type Progress<'a> = Box<dyn FnMut(&Arc<Place>, u64) + Send + 'a>;
 
 /// A walk that is to answer one question, on all cores.
 ///
@@ -35,10 +36,10 @@ type Progress<'a> = Box<dyn FnMut(&alloc::sync::Arc<Place>, u64) + Send + 'a>;
 /// assert_eq!(report.answer[0].verdict, Verdict::Native);
 /// # Ok::<(), gpubin_scan::UnknownGpu>(())
 /// ```
-pub struct Survey<'a> {
+pub struct Survey<'a, 'f> {
     walk: Walk<'a>,
-    progress: Option<Progress<'a>>,
-    settings: Settings<'a>,
+    progress: Option<Progress<'f>>,
+    settings: Settings<'f>,
 }
 
 /// What each thread goes by.
@@ -58,7 +59,7 @@ pub struct Report<T> {
     pub errors: Vec<Error>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a, 'f> Survey<'a, 'f> {
     /// Surveys all that `walk` finds.
     pub fn new(walk: Walk<'a>) -> Self {
         let threads = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
@@ -75,19 +76,19 @@ impl<'a> Survey<'a> {
 
     /// Takes only the images that pass.
     #[must_use]
-    pub fn only_images(mut self, is_wanted: impl Fn(&Image) -> bool + Send + Sync + 'a) -> Self {
+    pub fn only_images(mut self, is_wanted: impl Fn(&Image) -> bool + Send + Sync + 'f) -> Self {
         self.settings.images = Some(Box::new(is_wanted));
         self
     }
 
     /// Takes only the kernels whose names pass.
     #[must_use]
-    pub fn only_kernels(mut self, is_wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'a) -> Self {
+    pub fn only_kernels(mut self, is_wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'f) -> Self {
         self.settings.kernels = Some(Box::new(is_wanted));
         self
     }
 
-    /// Works out occupancy as [`Kernel::with_block_size`](crate::Kernel::with_block_size) does.
+    /// Works out occupancy as [`Kernel::with_block_size`] does.
     #[must_use]
     pub fn block_size(mut self, threads: Option<u32>) -> Self {
         self.settings.block_size = threads;
@@ -96,10 +97,7 @@ impl<'a> Survey<'a> {
 
     /// Calls `advance` now and then with a file, and with how far into it the work has come.
     #[must_use]
-    pub fn on_progress(
-        mut self,
-        advance: impl FnMut(&alloc::sync::Arc<Place>, u64) + Send + 'a,
-    ) -> Self {
+    pub fn on_progress(mut self, advance: impl FnMut(&Arc<Place>, u64) + Send + 'f) -> Self {
         self.progress = Some(Box::new(advance));
         self
     }
@@ -135,7 +133,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl fmt::Debug for Survey<'_> {
+impl fmt::Debug for Survey<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Survey").field(&self.walk).finish()
     }
@@ -144,7 +142,7 @@ impl fmt::Debug for Survey<'_> {
 /// One unit in the hands of one thread.
 struct Reading<'r, 'a> {
     unit: &'r Unit<'a>,
-    settings: &'r Settings<'a>,
+    settings: &'r Settings<'r>,
     buffer: &'r mut Buffer,
     errors: &'r mut Vec<Error>,
 }
@@ -155,7 +153,7 @@ impl Reading<'_, '_> {
     fn each_image<T>(
         &mut self,
         needs_code: impl Fn(&Image) -> bool,
-        mut read: impl FnMut(crate::Code<'_>) -> Result<T, Error>,
+        mut read: impl FnMut(Code<'_>) -> Result<T, Error>,
     ) -> Vec<(Image, Option<T>)> {
         let images = self.unit.images().iter().cloned();
         let mut found = Vec::new();
@@ -173,7 +171,7 @@ impl Reading<'_, '_> {
 
 impl Settings<'_> {
     /// The kernels of `code` that are wanted.
-    fn kernels_of<'c>(&self, code: &crate::Code<'c>) -> Result<Vec<crate::Kernel<'c>>, Error> {
+    fn kernels_of<'c>(&self, code: &Code<'c>) -> Result<Vec<Kernel<'c>>, Error> {
         let mut kernels = code.kernels()?;
         self.kernels.iter().for_each(|is_wanted| kernels.retain(|it| is_wanted(it.name)));
         if self.block_size.is_some() {
@@ -195,7 +193,7 @@ struct Names {
 }
 
 impl Names {
-    fn of(kernels: &[crate::Kernel<'_>]) -> Self {
+    fn of(kernels: &[Kernel<'_>]) -> Self {
         let mut bytes = Vec::with_capacity(kernels.iter().map(|kernel| kernel.name.len()).sum());
         let ends = kernels.iter().map(|kernel| {
             bytes.extend_from_slice(kernel.name);

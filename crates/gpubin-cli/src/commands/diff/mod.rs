@@ -89,11 +89,11 @@ impl Gate {
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let mut output = Output::new();
     let mut read = |path| -> io::Result<(Inventory, bool)> {
-        let list = |survey: Survey<'_>| match (survey.block_size(args.block_size.threads), args.isa)
-        {
-            (survey, true) => survey.inventory_with_code(),
-            (survey, false) => survey.inventory(),
-        };
+        let list =
+            |survey: Survey<'_, '_>| match (survey.block_size(args.block_size.threads), args.isa) {
+                (survey, true) => survey.inventory_with_code(),
+                (survey, false) => survey.inventory(),
+            };
         survey::run(slice::from_ref(path), &args.threads, Some(&args.filters), &mut output, list)
     };
     let ((old, is_old_whole), (new, is_new_whole)) = (read(&args.old)?, read(&args.new)?);

@@ -19,8 +19,7 @@ pub(super) fn write(path: &Path, title: &str, sizes: &Sizes) -> io::Result<()> {
     // In JSON a `<` can only be in a string, where this keeps it from ending the element.
     let data = String::from_utf8_lossy(&data).replace('<', "\\u003c");
     let page = PAGE.replacen("/*script*/", SCRIPT, 1).replacen("/*data*/", &data, 1);
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    atomic::write(folder, path, page.as_bytes())
+    atomic::write_output(path, page.as_bytes())
         .map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
 }
 

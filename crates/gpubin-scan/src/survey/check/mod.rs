@@ -59,7 +59,7 @@ pub struct Support {
     pub missing: Vec<String>,
 }
 
-impl Survey<'_> {
+impl Survey<'_, '_> {
     /// How each library runs on each of `gpus`.
     ///
     /// A library with no code of a GPU's vendor is left out, unless no library has any.

@@ -158,7 +158,7 @@ pub struct Diff<'a> {
     pub unchanged: usize,
 }
 
-impl Survey<'_> {
+impl Survey<'_, '_> {
     /// The kernels and their resources.
     pub fn inventory(self) -> Report<Inventory> {
         self.list(false)

@@ -207,7 +207,7 @@ impl Sizes {
     }
 }
 
-impl Survey<'_> {
+impl Survey<'_, '_> {
     /// Where the bytes go.
     ///
     /// ```
