@@ -63,11 +63,12 @@ impl<'a> Cubin<'a> {
         }
         let new_index = |old: u32| indices.get(old as usize).copied().flatten();
         let is_kept = |section: &Section<'_>| new_index(section.index()).is_some();
-        for table in self
+        let tables = self
             .elf()
             .sections()
-            .filter(|it| dialect(*it.header()).kind == SectionType::SYMTAB && is_kept(it))
-        {
+            .filter(|it| dialect(*it.header()).kind == SectionType::SYMTAB && is_kept(it));
+        // There is the usual one, and that of Mercury.
+        for table in tables.take(2) {
             rehome_section_symbols(&mut editor, table.index(), |index| {
                 new_index(index.into()).is_some()
             })?;

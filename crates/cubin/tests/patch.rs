@@ -257,6 +257,11 @@ fn new_code_never_leaves_a_stale_mercury_copy() {
     let file = fixture("nvidia/sm_100f.cubin");
     let longer = with_nops(&code(&file, "saxpy"), 100, 0x300, 1);
     assert_eq!(refusal(&file, "saxpy", Patch::new().code(&longer)), PatchError::StaleMercury);
+    let unlinked = patched(&file, 16, [1]);
+    assert_eq!(
+        refusal(&unlinked, "saxpy", Patch::new().code(&longer).drop_mercury(true)),
+        PatchError::NotLinked
+    );
     let (edited, _) = apply(&file, "saxpy", Patch::new().code(&longer).drop_mercury(true)).unwrap();
     assert_eq!(Cubin::parse(&edited).unwrap().elf().section_count(), 28);
     assert!(contains(&edited, ".nv.constant3", &[0; 16]));

@@ -119,6 +119,22 @@ fn what_others_need_is_not_removed() {
 }
 
 #[test]
+fn sections_that_overlap_in_part_move_together_and_cannot_change() {
+    let file = fixture("nvidia/sm_100f.cubin");
+    let (name, table) = (".nv.merc.nv.constant.user", 0x4118);
+    let file = patched(&file, table + 64 * index(&file, name) as usize + 24, [0xdc]);
+    let moved = replaced(&file, ".nv.info", &[0; 999]).unwrap();
+    let offset = |name| Elf::parse(&moved).unwrap().section_by_name(name).unwrap().header().offset;
+    assert_eq!(offset(".nv.constant3") - offset(name), 4);
+    assert_eq!(contents(&moved, name), contents(&file, name));
+    let mut editor = Editor::new(Elf::parse(&file).unwrap()).unwrap();
+    assert!(matches!(
+        editor.data_mut(index(&file, name)).unwrap_err().kind(),
+        ErrorKind::Overlap { .. }
+    ));
+}
+
+#[test]
 fn loaded_sections_keep_their_places() {
     let file = fixture("amd/gfx1100.hsaco");
     let longer = [contents(&file, ".text"), &[0]].concat();

@@ -3,7 +3,7 @@
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
-use elf_sections::{Relocation, Section, SectionType, SymbolType};
+use elf_sections::{FileType, Relocation, Section, SectionType, SymbolType};
 
 use super::moves::Moves;
 use super::{Change, Job, Patch, PatchError};
@@ -24,9 +24,18 @@ impl<'a> Job<'a> {
         if !u32::try_from(size).is_ok_and(|size| size != 0 && size.is_multiple_of(multiple)) {
             return Err(PatchError::CodeSize { size, multiple });
         }
+        // Tables that share their bytes would each be read, and moved, again.
+        let own = self.cubin.elf().sections().filter(|it| !is_mercury(it));
+        let stored = own.flat_map(|it| self.editor.data(it.index())).map(|data| data.len() as u64);
+        if stored.fold(0, u64::saturating_add) > self.cubin.elf().input().len() {
+            return Err(PatchError::Overlap);
+        }
         self.editor.replace(self.text, new)?;
         self.changes.push(Change::Code { old: old.len() as u64, new: size });
         if self.capsule().is_some() {
+            if self.cubin.elf().header().kind == FileType::REL {
+                return Err(PatchError::NotLinked);
+            }
             if !patch.may_drop_mercury {
                 return Err(PatchError::StaleMercury);
             }

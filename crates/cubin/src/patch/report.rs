@@ -147,6 +147,12 @@ pub enum PatchError {
     StaleJumpTable(u32),
     #[error("the cubin has a second copy of the kernel, in Mercury, which would keep the old code")]
     StaleMercury,
+    #[error(
+        "the linker makes this architecture's code anew from the Mercury copy, so new code must go into the linked cubin"
+    )]
+    NotLinked,
+    #[error("the cubin's sections overlap")]
+    Overlap,
 }
 
 impl From<elf_sections::Error> for PatchError {

@@ -29,7 +29,7 @@ mod renumber;
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
-use self::layout::Block;
+use self::layout::{Block, Part};
 use crate::{Elf, Error, ErrorKind, Section, SectionFlags, SectionHeader, SectionType};
 
 /// Gives the standard header that a header with a processor's own type or rules stands for.
@@ -55,7 +55,6 @@ struct Slot<'a> {
     /// The first of the sections with exactly this range, which holds the contents for them all.
     owner: usize,
     data: Cow<'a, [u8]>,
-    is_changed: bool,
     is_removed: bool,
 }
 
@@ -89,8 +88,7 @@ impl<'a> Editor<'a> {
                 standard.kind = SectionType::NULL;
             }
             let data = Section { header: standard, ..section }.data()?.bytes().into();
-            let (is_changed, is_removed) = (false, false);
-            sections.push(Slot { header, standard, owner, data, is_changed, is_removed });
+            sections.push(Slot { header, standard, owner, data, is_removed: false });
         }
         let blocks = layout::blocks(&elf, &mut sections)?;
         Ok(Self { elf, flags: elf.header().flags, sections, blocks })
@@ -125,7 +123,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Gives a section new contents of any size. So it does to each other section that has exactly
-    /// the same range in the file.
+    /// the same range in the file. A section that overlaps another only in part cannot change.
     pub fn replace(&mut self, index: u32, data: impl Into<Cow<'a, [u8]>>) -> Result<(), Error> {
         *self.change(index)? = data.into();
         Ok(())
@@ -137,8 +135,10 @@ impl<'a> Editor<'a> {
         if !slot.is_stored() {
             return Err(self.error_at(index as usize, ErrorKind::NotStored { index }));
         }
+        if self.block_of(slot).is_some_and(|block| self.blocks[block].part == Part::Tangle) {
+            return Err(self.error_at(index as usize, ErrorKind::Overlap { what: "the section" }));
+        }
         let owner = slot.owner;
-        self.sections[owner].is_changed = true;
         Ok(&mut self.sections[owner].data)
     }
 
@@ -166,6 +166,12 @@ impl<'a> Editor<'a> {
     pub fn new_indices(&self) -> Vec<Option<u32>> {
         let mut next = 0..;
         self.sections.iter().map(|slot| if slot.is_removed { None } else { next.next() }).collect()
+    }
+
+    /// The index of the block with a section's bytes, if it has any in the input.
+    fn block_of(&self, slot: &Slot<'_>) -> Option<usize> {
+        let after = self.blocks.partition_point(|block| block.old.start <= slot.standard.offset);
+        (slot.is_stored() && slot.standard.size != 0).then(|| after - 1)
     }
 
     /// An error about a section, placed at its header.

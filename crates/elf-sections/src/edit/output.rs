@@ -28,8 +28,8 @@ impl<'a> Editor<'a> {
     ///
     /// # Errors
     ///
-    /// If a changed section overlaps another in part or has no room to grow, if a removed one is
-    /// still needed, or if a value does not fit an ELF32 file.
+    /// If a loaded section has grown, if a removed one is still needed,
+    /// or if a value does not fit an ELF32 file.
     pub fn finish(mut self) -> Result<Pieces<'a>, Error> {
         let mut header = Header { flags: self.flags, ..*self.elf.header() };
         self.renumber(&mut header)?;
@@ -83,7 +83,7 @@ impl<'a> Editor<'a> {
     }
 
     fn place(&mut self) -> Result<(Vec<Placed<'a>>, Moves), Error> {
-        let (loaded_end, is_kept) = (loaded_end(&self.elf), self.kept_blocks()?);
+        let (loaded_end, is_kept) = (loaded_end(&self.elf), self.kept_blocks());
         let (mut placed, mut moves) = (Vec::new(), Moves::default());
         let (mut old_end, mut new_end) = (0, 0);
         for (Block { part, old, alignment }, is_kept) in
@@ -113,21 +113,13 @@ impl<'a> Editor<'a> {
     }
 
     /// For each block, whether anything still needs it.
-    fn kept_blocks(&self) -> Result<Vec<bool>, Error> {
+    fn kept_blocks(&self) -> Vec<bool> {
         let is_table = |block: &Block| !matches!(block.part, Part::Section(_) | Part::Tangle);
         let mut is_kept: Vec<_> =
             self.blocks.iter().map(|it| is_table(it) || it.old.is_empty()).collect();
-        for (index, slot) in self.sections.iter().enumerate() {
-            if slot.is_removed || !slot.is_stored() || slot.standard.size == 0 {
-                continue;
-            }
-            let block = self.blocks.partition_point(|it| it.old.start <= slot.standard.offset) - 1;
-            if self.blocks[block].part == Part::Tangle && self.sections[slot.owner].is_changed {
-                return Err(self.error_at(index, ErrorKind::Overlap { what: "the section" }));
-            }
-            is_kept[block] = true;
-        }
-        Ok(is_kept)
+        let kept = self.sections.iter().filter(|slot| !slot.is_removed);
+        kept.filter_map(|slot| self.block_of(slot)).for_each(|block| is_kept[block] = true);
+        is_kept
     }
 
     fn take_contents(&mut self, part: Part, old: &Range<u64>) -> Cow<'a, [u8]> {
