@@ -86,13 +86,20 @@ fn round_trip(product: &Product, image: &Image, with_llvm: bool, scratch: &Path)
     same("size", &original.sizes, &again.sizes)?;
 
     let (edited, count) = insert_nops(&source);
-    let edited = Summary::of(product, &assemble(product, &edited, with_llvm, scratch)?)?;
+    let file = assemble(product, &edited, with_llvm, scratch)?;
+    let edited = Summary::of(product, &file)?;
     ensure!(
         edited.inserted == count,
         "{} of {count} inserted instructions are there",
         edited.inserted
     );
-    original.compare(&edited).context("after an edit")?;
+    original.compare(&edited).context("after inserting instructions")?;
+
+    let source = tool::text(&mut product.command(&["disasm", "--source"], &file))?;
+    let file = assemble(product, &source.replace(INSERTED.0, ""), with_llvm, scratch)?;
+    let restored = Summary::of(product, &file)?;
+    ensure!(restored.inserted == 0, "{} removed instructions are there", restored.inserted);
+    original.compare(&restored).context("after removing instructions")?;
     Ok(original.code.len())
 }
 
@@ -213,12 +220,23 @@ impl Places<'_> {
 
     fn code(&self) -> Vec<String> {
         let mut open: HashMap<u64, (u64, Option<u64>)> = HashMap::new();
+        let mut last_read = None;
         let describe = |line: &Line<'_>| {
+            let just_read = last_read.take();
             let (mnemonic, register, first) = (line.mnemonic(), line.destination(), line.word(0)?);
             let target = match mnemonic {
                 "s_getpc_b64" | "s_get_pc_i64" => {
                     open.insert(register, (line.address + 4, None));
+                    last_read = Some(register);
                     return None;
+                }
+                "s_add_i32" | "s_add_co_i32" => {
+                    let added: i64 = line.text.rsplit_once(' ')?.1.parse().ok()?;
+                    let distance = i64::from(line.word(1)? as i32) + added;
+                    open.remove(&just_read?)?.0.wrapping_add_signed(distance)
+                }
+                "s_sub_u32" | "s_sub_co_u32" => {
+                    open.remove(&register)?.0.wrapping_sub(line.word(1)?)
                 }
                 "s_add_u32" | "s_add_co_u32" => {
                     open.get_mut(&register)?.1 = line.word(1);
@@ -306,6 +324,9 @@ impl Summary {
             .chain(file.dynamic_symbols().map(|it| ("dynamic", it)));
         for (table, symbol) in tables {
             let (name, address) = (symbol.name()?, symbol.address());
+            // The source numbers local symbols that have one name.
+            let name =
+                name.rsplit_once(".copy").filter(|_| symbol.is_local()).map_or(name, |it| it.0);
             let is_marker =
                 matches!(symbol.kind(), object::SymbolKind::File | object::SymbolKind::Section);
             // An assembler defines `.amdgcn.*` and its kin itself.
@@ -333,6 +354,14 @@ impl Summary {
                 )));
                 ensure!(entry.is_multiple_of(256), "the entry of {name} is not aligned");
                 self.references.insert(format!("{name}: {}", places.name(entry)));
+                // Firmware that preloads arguments starts 256 bytes later.
+                let preloads =
+                    section.data()?.get(offset as usize + 58).is_some_and(|it| it & 0x7f != 0);
+                let text = file.sections().find_map(|it| it.data_range(entry + 248, 8).ok()?);
+                if preloads && text == Some(&[0, 0, 0x80, 0xbf].repeat(2)) {
+                    self.references
+                        .insert(format!("{name}, preloaded: {}", places.name(entry + 256)));
+                }
             }
         }
         Ok(())

@@ -91,6 +91,8 @@ pub(super) struct Symbols {
     /// For each numeric label, the last one and the next.
     numbered: HashMap<u64, [Option<usize>; 2]>,
     nodes: Vec<Node>,
+    /// How many of the first symbols the caller defined. They keep their values.
+    given: usize,
     /// How many more nodes may be visited.
     steps: usize,
     pub(super) processor: Option<Processor>,
@@ -105,11 +107,13 @@ impl Symbols {
             by_name: HashMap::new(),
             numbered: HashMap::new(),
             nodes: Vec::new(),
+            given: 0,
             steps: 1 << 20,
             processor: None,
             next_free: [0; 2],
         };
         defined.iter().for_each(|&(name, value)| _ = symbols.assign(name, Value::Known(value)));
+        symbols.given = symbols.all.len();
         symbols
     }
 
@@ -215,6 +219,7 @@ impl Symbols {
         let mut index = self.index(name);
         match self.all[index].meaning {
             Meaning::Label(_) | Meaning::Lds(_) => return false,
+            _ if index < self.given => return false,
             Meaning::Equal(_) if self.all[index].is_referred_to => {
                 self.all.push(Symbol { is_referred_to: false, ..self.all[index].clone() });
                 index = self.all.len() - 1;

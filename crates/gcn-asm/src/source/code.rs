@@ -7,6 +7,7 @@ use core::ops::Range;
 use elf_sections::SymbolType;
 
 use super::counter::Counters;
+use super::jump::Sums;
 use super::plan::USUAL_SPAN;
 use super::references::Slots;
 use super::{Contents, Mark, Place, S_NOP_0, Source, SourceError, Span};
@@ -18,6 +19,7 @@ struct Walk<'w> {
     address: u64,
     slots: &'w Slots,
     counters: Counters,
+    sums: Sums,
     /// For each dword, whether a statement starts there.
     starts: Vec<bool>,
 }
@@ -50,7 +52,14 @@ impl Source<'_> {
             }
             let (address, end) = (own.header.address, own.end());
             let starts = alloc::vec![false; own.bytes.len() / 4 + 1];
-            let mut walk = Walk { section, address, slots, counters: Counters::default(), starts };
+            let mut walk = Walk {
+                section,
+                address,
+                slots,
+                counters: Counters::default(),
+                sums: Sums::default(),
+                starts,
+            };
             let (mut at, mut isa) = (address, self.isa);
             while at < end {
                 let first = boundaries.partition_point(|it| it.0 < (section, at));
@@ -65,7 +74,8 @@ impl Source<'_> {
                 isa = waves.get(&at).map_or(isa, |&is_wave64| isa.with_wave64(is_wave64));
                 let is_data =
                     symbol.is_some_and(|it| it.kind == SymbolType::OBJECT && at < it.end());
-                let is_between = here.last().is_some_and(|it| matches!(it.1, Mark::SymbolEnd(_)));
+                let is_between =
+                    here.last().is_some_and(|it| matches!(it.1, Mark::SymbolEnd(_) | Mark::Filler));
                 let padding = self.padding(section, at..stop).filter(|_| is_between);
                 let contents = match padding {
                     _ if is_data => Contents::Data,
@@ -135,7 +145,7 @@ impl Source<'_> {
             walk.note_start(at);
             let instruction = isa.decode(rest);
             match &instruction {
-                None => walk.counters.finish()?,
+                None => walk.counters.stop()?,
                 Some(instruction) => {
                     if let Some(to) = instruction.branch_target(at) {
                         if instruction.warning().is_some() {
@@ -146,7 +156,9 @@ impl Source<'_> {
                         }
                         self.marks.push(((walk.section, to), Mark::Label));
                     }
-                    if let Some(computed) = walk.counters.follow(instruction, at)? {
+                    let computed = walk.counters.follow(instruction, at)?;
+                    walk.sums.follow(instruction, at, computed.is_some())?;
+                    if let Some(computed) = computed {
                         self.refer_from_code(walk.section, computed, walk.slots)?;
                     }
                 }

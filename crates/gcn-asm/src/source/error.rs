@@ -11,6 +11,8 @@ pub enum SourceError {
     UnknownProcessor(u8),
     #[error("only a linked code object of version 4 or later has a source form")]
     Unsupported,
+    #[error("a relocatable object has no source form: link it first, with `ld.lld -shared`")]
+    Relocatable,
     #[error("the section `{name}` {why}")]
     Section { name: String, why: &'static str },
     #[error("the symbol `{name}` {why}")]
@@ -19,6 +21,10 @@ pub enum SourceError {
     Relocation(u64),
     #[error("the program counter is read at address {0:#x} for a use that cannot be followed")]
     ProgramCounter(u64),
+    #[error(
+        "the jump at address {0:#x} goes to a computed address, which would not follow an edit"
+    )]
+    ComputedJump(u64),
     #[error(
         "address {from:#x} refers to {to:#x}, which is outside the code and data that it can name"
     )]

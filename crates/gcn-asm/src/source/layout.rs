@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use elf_sections::{Binding, Elf, SectionFlags, SectionHeader, SectionType, SymbolType};
 
 use super::SourceError;
-use super::name::Name;
+use super::name::{COPY, Name};
 
 /// Names may share their bytes, but all of them together are at most this many times the file.
 const MOST_NAME_SHARING: usize = 8;
@@ -75,21 +75,15 @@ pub(super) struct Layout<'a> {
     pub(super) sections: Vec<Section<'a>>,
     /// Sorted by home, address and size.
     pub(super) symbols: Vec<Symbol<'a>>,
-    /// Indices into `symbols`, sorted by name.
+    /// Indices into `symbols`, sorted by name. Copies are not among them.
     by_name: Vec<usize>,
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn read(elf: &Elf<'a>, keeps_notes: bool) -> Result<Self, SourceError> {
         let sections = sections(elf, keeps_notes)?;
-        let symbols = symbols(elf, &sections)?;
-        let mut by_name: Vec<_> = (0..symbols.len()).collect();
-        by_name.sort_unstable_by_key(|&it| symbols[it].name);
-        if let Some(pair) = by_name.windows(2).find(|it| symbols[it[0]].name == symbols[it[1]].name)
-        {
-            let name = symbols[pair[0]].name.text.as_bytes();
-            return Err(SourceError::symbol(name, "is defined more than once"));
-        }
+        let mut symbols = symbols(elf, &sections)?;
+        let by_name = name_copies(&mut symbols)?;
         Ok(Self { sections, symbols, by_name })
     }
 
@@ -124,6 +118,28 @@ impl<'a> Layout<'a> {
         let after = self.symbols.partition_point(|it| (it.home, it.address) <= (home, address));
         after.checked_sub(1).filter(|&it| self.symbols[it].home == home)
     }
+}
+
+/// Numbers the local symbols whose name is taken, as linking several objects leaves them. Returns
+/// the indices of the others, sorted by name.
+fn name_copies(symbols: &mut [Symbol<'_>]) -> Result<Vec<usize>, SourceError> {
+    let mut by_name: Vec<_> = (0..symbols.len()).collect();
+    by_name
+        .sort_unstable_by_key(|&it| (symbols[it].name, symbols[it].binding == Binding::LOCAL, it));
+    let suffix = |it: &Symbol<'_>| it.name.text.rsplit_once(COPY)?.1.parse::<u32>().ok();
+    let taken = symbols.iter().filter_map(suffix).max().unwrap_or(0);
+    for pair in by_name.windows(2) {
+        let (earlier, symbol) = (symbols[pair[0]].name, &mut symbols[pair[1]]);
+        if earlier.text == symbol.name.text {
+            let copy =
+                earlier.copy.max(taken).checked_add(1).filter(|_| symbol.binding == Binding::LOCAL);
+            symbol.name.copy = copy.ok_or_else(|| {
+                SourceError::symbol(earlier.text.as_bytes(), "is defined more than once")
+            })?;
+        }
+    }
+    by_name.retain(|&it| symbols[it].name.copy == 0);
+    Ok(by_name)
 }
 
 fn sections<'a>(elf: &Elf<'a>, keeps_notes: bool) -> Result<Vec<Section<'a>>, SourceError> {

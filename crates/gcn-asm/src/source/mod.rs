@@ -4,6 +4,7 @@ mod code;
 mod counter;
 mod descriptor;
 mod error;
+mod jump;
 mod layout;
 mod metadata;
 mod name;
@@ -101,6 +102,8 @@ enum Contents {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Mark {
     SymbolEnd(usize),
+    /// What follows, up to the next mark, only aligns a kernel's second entry.
+    Filler,
     /// The hardware starts a kernel here.
     Entry,
     Symbol(usize),
@@ -118,10 +121,20 @@ enum Anchor {
 struct Reference {
     anchor: Anchor,
     addend: i64,
-    /// Such as `@rel32@lo`.
-    specifier: &'static str,
-    /// For an instruction: the address that the program counter was read as.
-    base: Option<u64>,
+    spelling: Spelling,
+}
+
+/// How an address is written. A `u64` is the address that the program counter was read as.
+#[derive(Clone, Copy, Debug)]
+enum Spelling {
+    /// In data, with a specifier or none.
+    Data(&'static str),
+    /// In the last operand, with a specifier such as `@rel32@lo`.
+    Relative(&'static str, u64),
+    /// In the last operand, as the distance back to it.
+    Before(u64),
+    /// In the first source, as the distance on to it.
+    After(u64),
 }
 
 impl<'a> Source<'a> {
@@ -133,6 +146,9 @@ impl<'a> Source<'a> {
     /// Finds every address that a linked code object holds, or says which one it cannot explain.
     pub fn new(object: &CodeObject<'a>) -> Result<Self, SourceError> {
         let elf = object.elf();
+        if elf.header().kind == FileType::REL {
+            return Err(SourceError::Relocatable);
+        }
         let version = object.version().filter(|&it| it >= 4 && elf.header().kind == FileType::DYN);
         let version =
             version.filter(|_| elf.section_count() > 0).ok_or(SourceError::Unsupported)?;

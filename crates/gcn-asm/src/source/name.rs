@@ -5,12 +5,15 @@ use core::fmt;
 /// What starts the names of registers and of functions of operands.
 const OPERAND_WORDS: &str = "vcc exec m0 scc null off src_ flat_scratch xnack_mask tba tma \
     lds_direct shared_base shared_limit private_base private_limit pops_ pc abs neg sext lit";
+pub(super) const COPY: &str = ".copy";
 const LONGEST_OPERAND: usize = 1024;
 
 /// A name that cannot end its statement. It prints in quotes if it needs them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Name<'a> {
     pub(super) text: &'a str,
+    /// If it is not 0, another symbol has this text, and the number goes into a suffix.
+    pub(super) copy: u32,
     is_plain: bool,
 }
 
@@ -25,7 +28,7 @@ impl<'a> Name<'a> {
         let is_plain = !name[digit_at].is_ascii_digit()
             && name[0] != b'$'
             && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(byte));
-        Some(Self { text: str::from_utf8(name).ok()?, is_plain })
+        Some(Self { text: str::from_utf8(name).ok()?, copy: 0, is_plain })
     }
 
     /// Whether an instruction's operand of this name is surely the symbol.
@@ -40,6 +43,10 @@ impl<'a> Name<'a> {
 
 impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_plain { f.write_str(self.text) } else { write!(f, "\"{}\"", self.text) }
+        let quote = if self.is_plain { "" } else { "\"" };
+        match self.copy {
+            0 => write!(f, "{quote}{}{quote}", self.text),
+            copy => write!(f, "{quote}{}{COPY}{copy}{quote}", self.text),
+        }
     }
 }

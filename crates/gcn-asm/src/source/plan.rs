@@ -6,7 +6,9 @@ use elf_sections::{Elf, SymbolType};
 
 use super::descriptor::Descriptor;
 use super::layout::Home;
-use super::{Contents, KERNEL_ALIGNMENT, Kernel, Mark, S_NOP_0, Source, SourceError, Span};
+use super::{
+    Contents, KERNEL_ALIGNMENT, Kernel, Mark, S_NOP_0, Source, SourceError, Span, Spelling,
+};
 use crate::descriptor;
 
 /// No span of code or stored data is much longer than this.
@@ -25,6 +27,10 @@ impl Source<'_> {
         self.marks.sort_unstable();
         self.marks.dedup();
         self.references.sort_by_key(|it| it.0);
+        // A long branch with a path for each sign is found twice.
+        self.references.dedup_by(|one, other| {
+            one.0 == other.0 && matches!(one.1.spelling, Spelling::After(_))
+        });
         for section in 0..self.layout.sections.len() {
             let (start, end) =
                 (self.layout.sections[section].header.address, self.layout.sections[section].end());
@@ -73,9 +79,14 @@ impl Source<'_> {
         self.marks.push(((section, entry), Mark::Entry));
         // Firmware that preloads arguments skips the code that would load them.
         let second_entry = entry + KERNEL_ALIGNMENT;
-        let before = self.layout.sections[section].bytes_at(second_entry - 8, second_entry);
-        let is_padded = before.is_some_and(|it| it.as_chunks().0 == [S_NOP_0.to_le_bytes(); 2]);
-        if !descriptor.fields.preloaded_dwords().is_empty() && is_padded {
+        let header =
+            self.layout.sections[section].bytes_at(entry, second_entry).unwrap_or_default();
+        let words = header.as_chunks().0.iter().rev();
+        let filler = 4 * words.take_while(|&&it| it == S_NOP_0.to_le_bytes()).count() as u64;
+        if !descriptor.fields.preloaded_dwords().is_empty()
+            && (8..KERNEL_ALIGNMENT).contains(&filler)
+        {
+            self.marks.push(((section, second_entry - filler), Mark::Filler));
             self.marks.push(((section, second_entry), Mark::Entry));
         }
 
@@ -89,6 +100,7 @@ impl Source<'_> {
                 && (is_made_protected || (it.visibility != 0 && it.visibility == own.visibility))
         });
         let has_keys = own.size == descriptor::SIZE as u64
+            && own.name.copy == 0
             && descriptor.keys(self.isa, self.target.xnack).is_some();
         self.kernels[index].function = function.filter(|_| has_keys);
         if self.kernels[index].function.is_none() {

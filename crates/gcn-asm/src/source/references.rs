@@ -4,9 +4,9 @@ use alloc::collections::BTreeMap;
 
 use elf_sections::{Elf, SectionFlags, SectionType};
 
-use super::counter::{Computed, High};
+use super::counter::{Computed, Form};
 use super::layout::Home;
-use super::{Anchor, Mark, Reference, Source, SourceError};
+use super::{Anchor, Mark, Place, Reference, Source, SourceError, Spelling};
 use crate::descriptor::ENTRY_OFFSET;
 
 const R_AMDGPU_ABS64: u32 = 3;
@@ -32,48 +32,60 @@ impl Source<'_> {
         let named = around.filter(|&it| {
             self.layout.symbols[it].is_bound_here() && self.layout.symbols[it].name.can_be_operand()
         });
-        if named.is_none() {
-            self.marks.push(((section, start), Mark::Label));
-        }
-        Ok((named.map_or(Anchor::Label((section, start)), Anchor::Symbol), (to - start) as i64))
+        let anchor = named.map_or_else(|| self.label_at((section, start)), Anchor::Symbol);
+        Ok((anchor, (to - start) as i64))
     }
 
     pub(super) fn refer_to_entry(&mut self, from: u64, entry: u64) -> Result<(), SourceError> {
         let (anchor, _) = self.anchor(from, entry)?;
         let addend = ENTRY_OFFSET as i64;
-        self.references.push((from, Reference { anchor, addend, specifier: "@rel64", base: None }));
+        self.references
+            .push((from, Reference { anchor, addend, spelling: Spelling::Data("@rel64") }));
         Ok(())
     }
 
     pub(super) fn refer_from_code(
         &mut self,
         section: usize,
-        Computed { base, target, low, high }: Computed,
+        Computed { base, target, at, form }: Computed,
         slots: &Slots,
     ) -> Result<(), SourceError> {
         let slot = slots.get(&target);
-        let (anchor, addend) = match slot {
-            Some(&symbol) => (Anchor::Symbol(symbol), 0),
-            None => self.anchor(low, target)?,
+        // A linker may put another section on either side, and at any distance.
+        let is_near = slot.is_none() && self.layout.section_at(target) == Some(section);
+        if !is_near && !matches!(form, Form::Halves(_) | Form::Whole) {
+            return Err(SourceError::ProgramCounter(base - 4));
+        }
+        let (anchor, addend) = match (slot, form) {
+            (Some(&symbol), _) => (Anchor::Symbol(symbol), 0),
+            (None, Form::Backward) => (self.label_at((section, target)), 0),
+            (None, Form::Held(added)) => (self.label_at((section, target)), -added),
+            (None, _) => self.anchor(at, target)?,
         };
         let [lower, upper, whole] = match slot {
             Some(_) => ["@gotpcrel32@lo", "@gotpcrel32@hi", "@gotpcrel"],
             None => ["@rel32@lo", "@rel32@hi", "@rel64"],
-        };
-        let reference = |specifier| Reference { anchor, addend, specifier, base: Some(base) };
-        match high {
-            High::Literal(high) => {
-                self.references.extend([(low, reference(lower)), (high, reference(upper))])
-            }
-            High::Joined => self.references.push((low, reference(whole))),
-            // A linker may put another section on either side.
-            High::Inline if slot.is_some() || self.layout.section_at(target) != Some(section) => {
-                return Err(SourceError::ProgramCounter(base - 4));
-            }
-            High::Inline => self.references.push((low, reference(lower))),
         }
-        self.marks.push(((section, base), Mark::Label));
+        .map(|specifier| Spelling::Relative(specifier, base));
+        let mut refer =
+            |at, spelling| self.references.push((at, Reference { anchor, addend, spelling }));
+        match form {
+            Form::Halves(high) => {
+                refer(at, lower);
+                refer(high, upper);
+            }
+            Form::Low => refer(at, lower),
+            Form::Whole => refer(at, whole),
+            Form::Backward => refer(at, Spelling::Before(base)),
+            Form::Held(_) => refer(at, Spelling::After(base)),
+        }
+        self.label_at((section, base));
         Ok(())
+    }
+
+    fn label_at(&mut self, place: Place) -> Anchor {
+        self.marks.push((place, Mark::Label));
+        Anchor::Label(place)
     }
 
     /// Notes the addresses that the loader writes into data, and returns those that it writes
@@ -115,7 +127,7 @@ impl Source<'_> {
                 (Anchor::Symbol(symbol), 0) if is_slot => drop(slots.insert(from, symbol)),
                 _ if is_data => self
                     .references
-                    .push((from, Reference { anchor, addend, specifier: "", base: None })),
+                    .push((from, Reference { anchor, addend, spelling: Spelling::Data("") })),
                 _ => return Err(refuse()),
             }
         }

@@ -9,7 +9,7 @@ use super::layout::{Home, Symbol};
 use super::plan::USUAL_SPAN;
 use super::{
     Anchor, Contents, KERNEL_ALIGNMENT, Kernel, Mark, Place, Reference, S_NOP_0, Source, Span,
-    metadata,
+    Spelling, metadata,
 };
 use crate::isa::Generation;
 use crate::{Instruction, Isa, Text};
@@ -160,7 +160,8 @@ impl Writer<'_> {
             (Contents::Address, _) => {
                 source.references_from(start).iter().take(1).try_for_each(|it| {
                     self.write_str("\t.quad ")?;
-                    self.reference(span.section, &it.1)
+                    self.reference(span.section, &it.1)?;
+                    self.write_char('\n')
                 })
             }
             (Contents::Descriptor(kernel), _) => self.descriptor(&source.kernels[kernel]),
@@ -176,6 +177,7 @@ impl Writer<'_> {
             *marks = rest;
             match *mark {
                 Mark::SymbolEnd(at) => writeln!(self, "\t.size {0}, .-{0}", symbols[at].name)?,
+                Mark::Filler => {}
                 Mark::Entry => writeln!(self, "\n\t.p2align {}", KERNEL_ALIGNMENT.ilog2())?,
                 Mark::Symbol(at) => {
                     self.attributes(&symbols[at], symbols[at].visibility)?;
@@ -213,23 +215,28 @@ impl Writer<'_> {
         words.zip(separators).try_for_each(|(word, before)| write!(self, "{before}{word:#010x}"))
     }
 
-    /// Ends the line.
     fn reference(&mut self, section: usize, reference: &Reference) -> fmt::Result {
-        let Reference { anchor, addend, specifier, base } = *reference;
-        match anchor {
-            Anchor::Symbol(at) => {
-                write!(self, "{}{specifier}", self.source.layout.symbols[at].name)?
+        let (source, Reference { anchor, addend, spelling }) = (self.source, *reference);
+        let label = |base| source.label((section, base));
+        let name: &dyn fmt::Display = match anchor {
+            Anchor::Symbol(at) => &source.layout.symbols[at].name,
+            Anchor::Label(place) => &source.label(place),
+        };
+        match spelling {
+            Spelling::Data(specifier) | Spelling::Relative(specifier, _) => {
+                write!(self, "{name}{specifier}")?
             }
-            Anchor::Label(place) => write!(self, "{}{specifier}", self.source.label(place))?,
+            Spelling::Before(base) => write!(self, "{}-{name}", label(base))?,
+            Spelling::After(base) => write!(self, "{name}-{}", label(base))?,
         }
         if addend != 0 {
             write!(self, "{addend:+}")?;
         }
-        // The literal's distance from the base, which an edit between the two would change.
-        if let Some(base) = base {
-            write!(self, "+(.+4-{})", self.source.label((section, base)))?;
+        match spelling {
+            // The literal's distance from the base, which an edit between the two would change.
+            Spelling::Relative(_, base) => write!(self, "+(.+4-{})", label(base)),
+            _ => Ok(()),
         }
-        self.write_char('\n')
     }
 
     fn code(
@@ -247,16 +254,20 @@ impl Writer<'_> {
             if let Some(instruction) = &instruction {
                 instruction.print(&mut text);
                 let text = text.as_str();
-                // A distance is always the last operand.
-                let start = || text.rsplit_once(' ').map_or(text, |it| it.0);
                 if let Some(((_, reference), later)) =
                     references.split_first().filter(|it| it.0.0 == at)
                 {
                     references = later;
-                    write!(self, "\t{} ", start())?;
+                    let (before, after) = match reference.spelling {
+                        Spelling::After(_) => text.split_at(text.rfind(',').unwrap_or(text.len())),
+                        _ => (text, ""),
+                    };
+                    write!(self, "\t{} ", without_last_operand(before))?;
                     self.reference(section, reference)?;
+                    writeln!(self, "{after}")?;
                 } else if let Some(target) = instruction.branch_target(at) {
-                    writeln!(self, "\t{} {}", start(), self.source.label((section, target)))?;
+                    let label = self.source.label((section, target));
+                    writeln!(self, "\t{} {label}", without_last_operand(text))?;
                 } else {
                     self.instruction(instruction, text)?;
                 }
@@ -278,6 +289,10 @@ impl Writer<'_> {
         self.write_str(text)?;
         self.write_char('\n')
     }
+}
+
+fn without_last_operand(text: &str) -> &str {
+    text.rsplit_once(' ').map_or(text, |it| it.0)
 }
 
 impl Source<'_> {

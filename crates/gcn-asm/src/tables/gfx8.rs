@@ -6967,6 +6967,7 @@ pub(crate) static ALIASES: &[Alias] = &[
     Alias(v_mfma_i32_32x32x32i8, v_mfma_i32_32x32x32_i8, GFX950),
     Alias(v_mfma_i32_32x32x4i8, v_mfma_i32_32x32x4_2b_i8, GFX942 | GFX950 | GFX9_4_GENERIC),
     Alias(v_mfma_i32_4x4x4i8, v_mfma_i32_4x4x4_16b_i8, GFX942 | GFX950 | GFX9_4_GENERIC),
+    Alias(v_mul_lo_i32, v_mul_lo_u32, ALL),
     Alias(v_smfmac_f32_16x16x32bf16, v_smfmac_f32_16x16x32_bf16, GFX942 | GFX950 | GFX9_4_GENERIC),
     Alias(v_smfmac_f32_16x16x32f16, v_smfmac_f32_16x16x32_f16, GFX942 | GFX950 | GFX9_4_GENERIC),
     Alias(v_smfmac_f32_16x16x64bf16, v_smfmac_f32_16x16x64_bf16, GFX950),

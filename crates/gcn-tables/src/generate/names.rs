@@ -102,9 +102,10 @@ pub(super) fn aliases(
             // An old opcode that only the assembler has is echoed under its own name.
             let meaning = by_bytes.get(&answer.bytes).unwrap_or(&answer.text);
             let meaning = strip_suffix(&first_word(meaning)).to_owned();
-            aliases.entry(first_word(line)).or_insert(meaning);
+            if meaning != first_word(line) {
+                aliases.entry(first_word(line)).or_insert(meaning);
+            }
         }
     }
-    aliases.retain(|alias, meaning| alias != meaning);
     Ok(aliases)
 }
