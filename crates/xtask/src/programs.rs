@@ -101,7 +101,10 @@ fn compare(product: &Product, file: &Path, target: &str, options: &[String]) -> 
     let mut assemble = llvm_mc(file, target);
     assemble.args(options).arg("-o").arg(&their_object);
     match (ours("object"), tool::bytes(&mut assemble)) {
-        (Err(_), Err(_)) => return Ok(Outcome::Refused),
+        (Err(ours), Err(theirs)) => {
+            ensure!(is_same_line(&ours.to_string(), &theirs.to_string()), "llvm-mc refuses it, but not here: {ours:.900}");
+            return Ok(Outcome::Refused);
+        }
         (Err(error), _) | (_, Err(error)) => bail!("{:.900}", error.to_string()),
         (Ok(ours), Ok(_)) => same(&ours, &std::fs::read(&their_object)?)?,
     }
@@ -111,6 +114,13 @@ fn compare(product: &Product, file: &Path, target: &str, options: &[String]) -> 
     }
     same(&ours("hsaco")?, &std::fs::read(&their_loadable)?).map_err(|it| it.context("linked"))?;
     Ok(Outcome::SameLoadable)
+}
+
+/// Whether llvm-mc also shows the line of our first error. If not, it may hide a fault of ours.
+fn is_same_line(ours: &str, theirs: &str) -> bool {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let first = ours.lines().filter_map(|line| line.split_once('|')).find(|it| !it.0.trim().is_empty());
+    first.is_none_or(|(_, line)| squeezed(theirs).contains(&squeezed(line)))
 }
 
 fn same(ours: &[u8], theirs: &[u8]) -> Result<()> {
@@ -179,6 +189,8 @@ fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
         ]
         .contains(&name)
             && section.size() > 0
+            // ld.lld puts the strings of DWARF in another order.
+            && !(file.kind() == object::ObjectKind::Dynamic && name.starts_with(".debug_"))
         {
             // The names of dynamic symbols may be in another order.
             let contents = (![".dynsym", ".dynstr", ".hash", ".gnu.hash"].contains(&name))

@@ -42,6 +42,19 @@ pub(super) fn narrow(value: i64, size: usize, span: &Range<usize>) -> Result<[u8
     }
 }
 
+/// The bytes of a number, seven bits at a time.
+pub(super) fn leb128(value: i64, is_signed: bool) -> impl Iterator<Item = u8> {
+    let (all, last) = match is_signed {
+        true => (i128::from(value), -64..64),
+        false => (i128::from(value as u64), 0..128),
+    };
+    let has_more = move |rest: &i128| !last.contains(rest);
+    let rests = core::iter::successors(Some((all, has_more(&all))), move |&(rest, more)| {
+        more.then(|| (rest >> 7, has_more(&(rest >> 7))))
+    });
+    rests.map(|(rest, more)| rest as u8 & 0x7f | u8::from(more) << 7)
+}
+
 impl Run<'_, '_> {
     /// Reads items with commas between them.
     #[inline]
@@ -76,6 +89,7 @@ impl Run<'_, '_> {
     }
 
     pub(super) fn integers(&mut self, line: &mut Line, size: usize) -> Result {
+        self.note_code();
         self.each(line, |run, line| {
             let start = line.at;
             let (value, span) = (run.expression(line)?, line.since(start));
@@ -125,16 +139,8 @@ impl Run<'_, '_> {
         span: &Range<usize>,
     ) -> Result {
         self.each(line, |run, line| {
-            let value = run.integer(line)?;
-            let mut rest = if is_signed { i128::from(value) } else { i128::from(value as u64) };
-            loop {
-                let is_last = if is_signed { (-64..64).contains(&rest) } else { rest < 128 };
-                run.sections.append(&[rest as u8 & 0x7f | u8::from(!is_last) << 7], span)?;
-                rest >>= 7;
-                if is_last {
-                    return Ok(());
-                }
-            }
+            leb128(run.integer(line)?, is_signed)
+                .try_for_each(|byte| run.sections.append(&[byte], span))
         })
     }
 

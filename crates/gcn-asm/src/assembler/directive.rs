@@ -43,8 +43,8 @@ impl Run<'_, '_> {
     ) -> Result {
         let name = &*lowercase(word);
         let refuse = |message: &str| Fault::new(span.clone(), message);
-        if name.starts_with(".cfi_") || name == ".loc" {
-            return self.drop_debug_sections(line, span);
+        if name.starts_with(".cfi_") {
+            return self.call_frame(name, line, span);
         }
         directives!(name, |names: &[&str]| Err(self.unknown_directive(word, names, span.clone())), {
             ".byte" => self.integers(line, 1),
@@ -52,10 +52,7 @@ impl Run<'_, '_> {
             ".long" | ".4byte" | ".int" => self.integers(line, 4),
             ".quad" | ".8byte" => self.integers(line, 8),
             ".float" | ".single" | ".double" => self.floats(line, name == ".double"),
-            ".uleb128" | ".sleb128" => match self.drops_debug_sections && self.is_in_debug_section() {
-                true => self.drop_debug_sections(line, span),
-                false => self.leb128s(line, name == ".sleb128", &span),
-            },
+            ".uleb128" | ".sleb128" => self.leb128s(line, name == ".sleb128", &span),
             ".ascii" => self.strings(line, &[], &span),
             ".asciz" | ".string" => self.strings(line, &[0], &span),
             ".zero" | ".skip" | ".space" => self.skip(line, &span),
@@ -100,8 +97,8 @@ impl Run<'_, '_> {
             ".amdhsa_kernel" => self.kernel(line, span, lines),
             ".amdgpu_metadata" => self.metadata(span, lines),
             ".ident" => self.ident(line, &span),
-            // Only the numbered kind belongs to a line table.
-            ".file" => if line.peek(0) == b'"' { line.string().map(drop) } else { self.drop_debug_sections(line, span) },
+            ".file" => self.source_file(line),
+            ".loc" => self.location(line),
             // These only let a linker fold identical functions.
             ".addrsig" => Ok(()),
             ".addrsig_sym" => line.name().map(drop),
@@ -122,22 +119,6 @@ impl Run<'_, '_> {
             }
         };
         Fault::new(span, format!("unknown directive `{word}`")).help(help)
-    }
-
-    fn is_in_debug_section(&self) -> bool {
-        self.sections.all[self.sections.current].name.starts_with(".debug_")
-    }
-
-    fn drop_debug_sections(&mut self, line: &mut Line, span: Range<usize>) -> Result {
-        line.take_until(None);
-        if !core::mem::replace(&mut self.drops_debug_sections, true) {
-            self.warn(
-                span,
-                "line tables and call frames are not made, so the `.debug_*` sections are left out"
-                    .into(),
-            );
-        }
-        Ok(())
     }
 
     pub(super) fn label(&mut self, name: &str, span: Range<usize>) -> Result {

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::mem::take;
 
-use elf_sections::{Binding, SectionFlags};
+use elf_sections::Binding;
 use hsaco::write::{
     self, Definition, LinkError, LinkErrorKind, Module, Relocation, RelocationKind,
 };
@@ -31,13 +31,15 @@ impl Run<'_, '_> {
                 self.report(descriptor.site.frame, fault);
             }
         }
-        let is_dropped = |section: &write::Section| {
-            self.drops_debug_sections && section.name.starts_with(".debug_")
-        };
-        let dropped: Vec<_> = self.sections.all.iter().map(is_dropped).collect();
+        if let Err(fault) = self.write_debug_sections() {
+            self.report(0, fault);
+        }
+        for (index, section) in self.sections.all.iter().enumerate() {
+            self.symbols.define_section(&section.name, index);
+        }
         // The site of each relocation of each section.
-        let mut sites = vec![Vec::new(); dropped.len()];
-        for fixup in take(&mut self.fixups).into_iter().filter(|it| !dropped[it.position.0]) {
+        let mut sites = vec![Vec::new(); self.sections.all.len()];
+        for fixup in take(&mut self.fixups) {
             match self.settle(&fixup) {
                 Ok(None) => {}
                 Ok(Some(relocation)) => {
@@ -49,9 +51,6 @@ impl Run<'_, '_> {
             if self.has_enough_errors() {
                 return Vec::new();
             }
-        }
-        for (section, _) in self.sections.all.iter_mut().zip(dropped).filter(|it| it.1) {
-            (section.data, section.flags) = (Vec::new(), SectionFlags::EXCLUDE);
         }
         let (module, origins) = self.module(target);
         let result = match self.options.emit {

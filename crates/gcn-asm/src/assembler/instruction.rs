@@ -84,6 +84,7 @@ impl Run<'_, '_> {
             };
             self.defer(field, fixup.offset, *value, span)?;
         }
+        self.note_code();
         self.sections.append(&parsed.instruction.encode(), &name)
     }
 

@@ -10,6 +10,7 @@ use crate::Isa;
 
 mod conditional;
 mod data;
+mod debug;
 mod descriptor;
 mod diagnostic;
 mod directive;

@@ -11,6 +11,7 @@ use hashbrown::HashMap;
 
 use super::conditional::Condition;
 use super::data::Fixup;
+use super::debug::Debug;
 use super::descriptor::Descriptor;
 use super::diagnostic::{Diagnostic, Fault, Result, Severity};
 use super::line::{Line, Lines};
@@ -54,7 +55,7 @@ pub(super) struct Run<'s, 'o> {
     /// How many macros have been expanded, and how many are open.
     pub(super) expansions: usize,
     pub(super) open_macros: usize,
-    pub(super) drops_debug_sections: bool,
+    pub(super) debug: Debug,
     pub(super) flow: Flow,
     pub(super) diagnostics: Vec<Diagnostic>,
     pub(super) errors: usize,
@@ -80,7 +81,7 @@ impl<'s, 'o> Run<'s, 'o> {
             is_altmacro: false,
             expansions: 0,
             open_macros: 0,
-            drops_debug_sections: false,
+            debug: Debug::default(),
             flow: Flow::Next,
             diagnostics: Vec::new(),
             errors: 0,

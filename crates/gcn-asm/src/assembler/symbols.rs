@@ -200,6 +200,17 @@ impl Symbols {
         }
     }
 
+    /// Makes the name of a section stand for its start, if it is used and has no other meaning.
+    pub(super) fn define_section(&mut self, name: &str, section: usize) {
+        let is_free = |&it: &usize| {
+            matches!(self.all[it], Symbol { meaning: Meaning::Undefined, binding: None, .. })
+        };
+        if let Some(index) = self.by_name.get(name).copied().filter(is_free) {
+            (self.all[index].name, self.all[index].meaning) =
+                ("".into(), Meaning::Label((section, 0)));
+        }
+    }
+
     /// Says whether the name was free.
     pub(super) fn define(&mut self, name: &str, meaning: Meaning) -> bool {
         let symbol = self.named(name);

@@ -172,7 +172,7 @@ impl Case<'_> {
             () if is_unreadable
                 && self.has("v_cmp")
                 && !self.has("vcc")
-                && self.has_any(&["neg(", "abs(", "|"])
+                && self.has_any(&["neg(", "abs(", "|", "lit("])
                 && !text.contains("dpp")
                 && text.contains("_e32") =>
             {

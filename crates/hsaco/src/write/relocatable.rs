@@ -78,11 +78,12 @@ impl Module {
     }
 
     /// The section and offset to name in place of a local symbol. A linker needs the symbol itself
-    /// to make a GOT slot, or to follow a string that it merges.
+    /// to make a GOT slot, or to find a place inside a string that it merges.
     fn as_section(&self, relocation: &Relocation) -> Option<(usize, u64)> {
         let symbol = &self.symbols[relocation.symbol?];
         let Definition::Section(section, offset) = symbol.definition else { return None };
-        let is_merged = self.sections[section].flags.contains(SectionFlags::MERGE);
+        let is_merged =
+            self.sections[section].flags.contains(SectionFlags::MERGE) && relocation.addend != 0;
         (symbol.binding == Binding::LOCAL && !relocation.kind.uses_got() && !is_merged)
             .then_some((section, offset))
     }
