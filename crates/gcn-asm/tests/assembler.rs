@@ -70,7 +70,9 @@ fn facts(file: &[u8]) -> BTreeSet<String> {
                     .unwrap()
                     .map(|it| format!("{name} {:?}", (it.offset, it.kind, it.addend))),
             );
-        } else if [".text", ".rodata", ".data", ".note", ".dynamic", ".got"].contains(&name) {
+        } else if [".text", ".rodata", ".data", ".note", ".dynamic", ".got"].contains(&name)
+            || name.starts_with(".debug_")
+        {
             facts.insert(format!(
                 "{name} {} {:x?}",
                 header.address,
@@ -87,6 +89,29 @@ fn objects_are_those_of_llvm_mc_and_ld_lld() {
         let ours = build(&source("kernel"), emit).unwrap();
         assert_eq!(facts(&ours), facts(&fixture(&format!("programs/{name}"))));
     }
+}
+
+#[test]
+fn debug_tables_and_unused_names_are_those_of_llvm_mc() {
+    let ours = build(&source("debug"), Emit::Object).unwrap();
+    assert_eq!(facts(&ours), facts(&fixture("programs/debug.o")));
+}
+
+#[test]
+fn call_frames_with_rules_are_left_out_with_a_warning() {
+    let text = source("debug").replace(".cfi_endproc", ".cfi_undefined 16\n.cfi_endproc");
+    let built = Assembler::default().build(&text, Options::default()).unwrap();
+    assert!(built.warnings[0].message.contains("no call frames"));
+    let elf = Elf::parse(&built.bytes).unwrap();
+    assert!(elf.section_by_name(".debug_frame").is_none());
+    assert!(elf.section_by_name(".debug_line").is_some());
+}
+
+#[test]
+fn a_symbol_from_the_caller_cannot_be_given_another_value() {
+    let options = Options { symbols: &[("SIZE", 1)], ..Options::default() };
+    let error = Assembler::new("gfx900").unwrap().build("SIZE = 2", options).unwrap_err();
+    assert!(error.to_string().contains("`SIZE` is already defined"), "{error}");
 }
 
 #[test]
@@ -154,6 +179,12 @@ fn each_error_names_its_place_its_expansions_and_a_cure() {
 fn what_would_be_a_wrong_number_or_a_runaway_is_refused() {
     for (text, cause) in [
         ("s_mov_b32 s0, missing", "`missing` is not defined"),
+        (".extern far\ns_mov_b32 s0, far@rel32@lo", "`far` is not defined"),
+        (".globl far\ns_mov_b32 s0, far@gotpcrel32@lo", "`far` is not defined"),
+        (".long 0\n.org 2", "at 4 already"),
+        (".loc 1 1", "no `.file` before this"),
+        (".file 2 \"a\"\n.file 2 \"b\"", "another file has this number"),
+        (".file 2 \"a\"", "no `.file` has the number 1"),
         ("s_branch 1f", "`1f` is not defined"),
         ("s_mov_b32 s0, late\nlate = 5", "the symbol is a number"),
         ("here: .long here", "not known until the code is loaded"),
@@ -176,6 +207,7 @@ fn what_would_be_a_wrong_number_or_a_runaway_is_refused() {
         (".macro m\nm\n.endm\nm", "limit of 20"),
         (".include \"a.s\"", "limit of 100"),
         (".rept 1 << 40\n.endr", "expands past the limit"),
+        (".rept 1000\n.rept 1000\n.long x, x, x, x\n.endr\n.endr", "expands past the limit"),
         (".fill 1 << 40, 4", "output is past the limit"),
     ] {
         let message = &errors(text)[0].message;
@@ -187,7 +219,7 @@ proptest! {
     #![proptest_config(seeded(400))]
 
     #[test]
-    fn damaged_programs_give_a_file_or_an_error(text in damaged_fixtures(&["programs/kernel.s", "programs/language.s"])) {
+    fn damaged_programs_give_a_file_or_an_error(text in damaged_fixtures(&["programs/debug.s", "programs/kernel.s", "programs/language.s"])) {
         programs::assemble(&text.0);
     }
 }

@@ -5,6 +5,8 @@ use snapbox::cmd::{Command, cargo_bin};
 
 /// From `src/references.s`.
 const REFERENCES: &str = "source/references.hsaco";
+/// From `src/branches.s`.
+const BRANCHES: &str = "source/branches.hsaco";
 
 fn gpubin(args: &str) -> Command {
     Command::new(cargo_bin!("gpubin")).current_dir(fixtures()).args(args.split_whitespace())
@@ -36,6 +38,11 @@ fn references_with(old: &[u8], new: &[u8]) -> Vec<u8> {
     file
 }
 
+fn branches_with<B: AsRef<[u8]>>(old: B, new: B) -> Vec<u8> {
+    let file = fixture(BRANCHES);
+    patched(&file, position(&file, old.as_ref()), new)
+}
+
 #[test]
 fn addresses_come_back_as_the_symbols_that_they_were_made_from() {
     let source = source_of(&fixture(REFERENCES));
@@ -53,6 +60,42 @@ fn addresses_come_back_as_the_symbols_that_they_were_made_from() {
     ] {
         assert_has(&source, expected);
     }
+}
+
+#[test]
+fn long_branches_come_back_as_distances_between_labels() {
+    let source = source_of(&fixture(BRANCHES));
+    // The addresses are those that `llvm-objdump -d` shows.
+    for expected in [
+        "\ts_add_i32 s10, .L_148c-.L_1418-4, 4\n",
+        "\ts_add_i32 s14, .L_1400-.L_1430-4, 4\n",
+        "\ts_add_i32 s18, .L_1400-.L_144c-4, 4\n",
+        "\ts_sub_u32 s20, s20, .L_147c-.L_1400\n",
+        "\t.extern supplied\n",
+        // Nothing but alignment stands before the second entry.
+        "\ts_branch .L_1400\n\n\t.p2align 8\ntop:\n",
+    ] {
+        assert_has(&source, expected);
+    }
+}
+
+#[test]
+fn removing_an_instruction_moves_the_distances_with_it() {
+    let file = fixture(BRANCHES);
+    let edited = assembled(&source_of(&file).replace("\ts_setpc_b64 s[12:13]\n", ""));
+    let run = gpubin("disasm -").stdin(edited).assert().success();
+    // 4 less than the 0x70 and 0x7c of the original.
+    for expected in ["s_add_i32 s10, 0x6c, 4", "s_sub_u32 s20, s20, 0x78"] {
+        assert_has(str::from_utf8(&run.get_output().stdout).unwrap(), expected);
+    }
+}
+
+#[test]
+fn local_symbols_of_one_name_are_numbered() {
+    let source = source_of(&references_with(b"helper", b"walker"));
+    assert_has(&source, "\nwalker.copy1:\n\ts_setpc_b64");
+    assert_has(&source, "\ts_add_u32 s2, s2, walker.copy1@rel32@lo");
+    assert_has(&source, "\t.amdhsa_kernel walker\n");
 }
 
 #[test]
@@ -93,6 +136,7 @@ fn the_first_lines_give_the_flags() {
 #[test]
 fn what_an_edit_could_break_is_refused() {
     let word = u32::to_le_bytes;
+    let words = |both: [u32; 2]| both.map(word).concat();
     for (file, expected) in [
         // `s_add_u32 s0, s0, LITERAL` becomes `s_sub_u32`.
         (references_with(&word(0x8000_ff00), &word(0x8080_ff00)), "read at address 0x1700"),
@@ -100,9 +144,20 @@ fn what_an_edit_could_break_is_refused() {
         (references_with(&word(0xbf85_fffe), &word(0xbf85_fffd)), "0x1738, which is inside"),
         (references_with(&word(0xbf85_fffe), &word(0xbf85_1000)), "0x1740 refers to 0x5744"),
         (references_with(b"helper", b"a\n.end"), r"`a\n.end` has a name"),
-        (references_with(b"helper", b"walker"), "`walker` is defined more than once"),
+        (references_with(b"counter", b"walker\0"), "`walker` is defined more than once"),
+        // The branch of the loop becomes `s_addc_u32 s7, s7, 0`, and the next word a jump there.
+        (
+            references_with(&words([0xbf85_fffe, 0xbe86_1f00]), &words([0x8207_8007, 0xbe80_2006])),
+            "0x1744 goes to a computed",
+        ),
+        // A backward branch loses its `s_abs_i32`, and a forward one gets a negative distance.
+        (branches_with(word(0xbe8e_300e), word(0xbf80_0000)), "read at address 0x142c"),
+        (
+            branches_with(words([0x810a_84ff, 0x70]), words([0x810a_84ff, !0xf])),
+            "read at address 0x1414",
+        ),
         (fixture("amd/v3.hsaco"), "version 4 or later"),
-        (fixture("amd/listing.o"), "only a linked code object"),
+        (fixture("amd/listing.o"), "link it first"),
     ] {
         assert_has(&refusal(gpubin("disasm --source -").stdin(file)), expected);
     }
@@ -142,7 +197,7 @@ fn the_assembler_gives_back_the_code_that_llvm_made() {
         let lines = str::from_utf8(&run.get_output().stdout).unwrap().lines();
         lines.filter_map(|line| Some(line.split_once("// ")?.1.split_once(':')?.1.into())).collect()
     };
-    for name in [REFERENCES, "amd/gfx1100.hsaco", "amd/v4.hsaco", "amd/wave64.hsaco"] {
+    for name in [REFERENCES, BRANCHES, "amd/gfx1100.hsaco", "amd/v4.hsaco", "amd/wave64.hsaco"] {
         let file = fixture(name);
         assert!(words(&file).len() > 20);
         assert_eq!(words(&assembled(&source_of(&file))), words(&file), "{name}");

@@ -102,7 +102,10 @@ fn compare(product: &Product, file: &Path, target: &str, options: &[String]) -> 
     assemble.args(options).arg("-o").arg(&their_object);
     match (ours("object"), tool::bytes(&mut assemble)) {
         (Err(ours), Err(theirs)) => {
-            ensure!(is_same_line(&ours.to_string(), &theirs.to_string()), "llvm-mc refuses it, but not here: {ours:.900}");
+            ensure!(
+                is_same_line(&ours.to_string(), &theirs.to_string()),
+                "llvm-mc refuses it, but not here: {ours:.900}"
+            );
             return Ok(Outcome::Refused);
         }
         (Err(error), _) | (_, Err(error)) => bail!("{:.900}", error.to_string()),
@@ -119,7 +122,8 @@ fn compare(product: &Product, file: &Path, target: &str, options: &[String]) -> 
 /// Whether llvm-mc also shows the line of our first error. If not, it may hide a fault of ours.
 fn is_same_line(ours: &str, theirs: &str) -> bool {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let first = ours.lines().filter_map(|line| line.split_once('|')).find(|it| !it.0.trim().is_empty());
+    let first =
+        ours.lines().filter_map(|line| line.split_once('|')).find(|it| !it.0.trim().is_empty());
     first.is_none_or(|(_, line)| squeezed(theirs).contains(&squeezed(line)))
 }
 

@@ -13,6 +13,9 @@ use super::source::Site;
 use super::symbols::{Position, Value};
 use crate::S_NOP_0;
 
+/// What LLVM writes for `nan`.
+const NAN: (f64, f32) = (f64::from_bits(u64::MAX >> 1), f32::from_bits(u32::MAX >> 1));
+
 /// What a value goes into.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Field {
@@ -111,6 +114,7 @@ impl Run<'_, '_> {
             let double = float(line).ok_or_else(|| line.expected("a decimal number"))?;
             // Rounding the double again could give another float.
             let single = before.rest()[..line.since(before.at).len()].parse().unwrap_or(f32::NAN);
+            let (double, single) = if double.is_nan() { NAN } else { (double, single) };
             let (double, single) = if is_negative { (-double, -single) } else { (double, single) };
             let bytes = if is_double { &double.to_le_bytes()[..] } else { &single.to_le_bytes() };
             run.sections.append(bytes, &line.since(start))
@@ -162,20 +166,32 @@ impl Run<'_, '_> {
         self.sections.repeat(&filler[..1], count as u64, span)
     }
 
+    /// `.org place[, filler]`, and `. = place`.
     pub(super) fn org(&mut self, line: &mut Line, span: &Range<usize>) -> Result {
-        let here = self.sections.position().1 as i64;
-        let count = self.within(line, here..=i64::MAX)? - here;
+        let (start, (section, here)) = (line.at, self.sections.position());
+        let (value, operand) = (self.expression(line)?, line.since(start));
+        let offset = self
+            .symbols
+            .offset_in(section, value)
+            .map_err(|why| self.symbols.explain(why, operand.clone()))?;
+        let count = offset.checked_sub_unsigned(here).filter(|&it| it >= 0);
+        let count = count.ok_or_else(|| {
+            Fault::new(operand, format!("the section is at {here} already, which is past {offset}"))
+        })?;
         let filler = self.filler(line, 1)?.unwrap_or_default();
         self.sections.repeat(&filler[..1], count as u64, span)
     }
 
     /// `.fill count[, size[, value]]`, whose value has at most four bytes.
     pub(super) fn fill(&mut self, line: &mut Line, span: &Range<usize>) -> Result {
-        let count = self.within(line, 0..=i64::MAX)?;
+        let count = self.integer(line)?;
+        if count < 0 {
+            self.warn(span.clone(), format!("the count is {count}, so nothing is filled"));
+        }
         let size = if line.eat(b',') { self.within(line, 0..=8)? as usize } else { 1 };
         let mut filler = self.filler(line, size.clamp(1, 4))?.unwrap_or_default();
         filler[4..].fill(0);
-        self.sections.repeat(&filler[..size], count as u64, span)
+        self.sections.repeat(&filler[..size], count.max(0) as u64, span)
     }
 
     /// `alignment[, filler[, most bytes to add]]`, where the filler has `size` bytes.

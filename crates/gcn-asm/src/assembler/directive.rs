@@ -148,7 +148,9 @@ impl Run<'_, '_> {
     }
 
     pub(super) fn assign(&mut self, name: &str, span: Range<usize>, line: &mut Line) -> Result {
-        if name == "." || name.starts_with(|first: char| first.is_ascii_digit()) {
+        if name == "." {
+            return self.org(line, &span).and_then(|()| line.finish());
+        } else if name.starts_with(|first: char| first.is_ascii_digit()) {
             return Err(Fault::new(span, "this cannot be given a value"));
         }
         let value = self.expression(line)?;

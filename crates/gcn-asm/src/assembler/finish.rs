@@ -215,11 +215,7 @@ impl Run<'_, '_> {
         let definition = match symbol.meaning {
             Meaning::Label((section, offset)) => Definition::Section(section, offset),
             Meaning::Lds(alignment) => Definition::Lds(alignment),
-            Meaning::Undefined
-                if is_needed || symbol.is_referred_to || symbol.binding.is_some() =>
-            {
-                Definition::Undefined
-            }
+            Meaning::Undefined if is_needed || symbol.is_mentioned() => Definition::Undefined,
             Meaning::Undefined => return None,
             Meaning::Equal(_) => {
                 let value = self.symbols.late(Node::Symbol(index, None));

@@ -18,6 +18,8 @@ use crate::line::is_word;
 /// How deep macros may call macros, as in LLVM.
 const MAX_OPEN_MACROS: usize = 20;
 const MAX_PARAMETERS: usize = 256;
+/// Once a `.rept` has added this much, its other rounds are taken to go on at the same pace.
+const TELLING_EXPANSION: usize = 16 << 20;
 
 const REPETITIONS: [&str; 4] = [".rept", ".rep", ".irp", ".irpc"];
 
@@ -330,11 +332,15 @@ impl Run<'_, '_> {
         let mut it = Macro { body: self.frames.here(body), ..Macro::default() };
         let number = self.expansions;
         if name.starts_with(".rep") {
-            let count = self.within(line, 0..=i64::MAX)?;
+            let count = usize::try_from(self.within(line, 0..=i64::MAX)?).unwrap_or(usize::MAX);
             line.finish()?;
-            let each = it.body.span.len() + COST_OF_EXPANSION;
-            self.foresee(usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(each), &span)?;
-            for _ in 0..count {
+            let start = self.expanded;
+            for round in 0..count {
+                let each = match self.expanded - start {
+                    added @ TELLING_EXPANSION.. if round > 1 => added / round,
+                    _ => it.body.span.len() + COST_OF_EXPANSION,
+                };
+                self.foresee((count - round).saturating_mul(each), &span)?;
                 if !self.expand(&it, &[], number, &span, ROLE)? {
                     break;
                 }

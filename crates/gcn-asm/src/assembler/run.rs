@@ -25,6 +25,8 @@ use super::{AssembleError, Assembler, Built, Included, MAX_EXPANSION, Options, T
 const MAX_DEPTH: usize = 100;
 /// What an expansion counts for besides its text, so that many small ones reach the limit soon.
 pub(super) const COST_OF_EXPANSION: usize = 128;
+/// What a symbol, or a part of a value that waits for one, counts for if an expansion makes it.
+const COST_OF_RECORD: usize = 64;
 /// How many errors are told, and how many warnings.
 const MAX_DIAGNOSTICS: usize = 20;
 
@@ -61,7 +63,9 @@ pub(super) struct Run<'s, 'o> {
     pub(super) errors: usize,
     has_statements: bool,
     depth: usize,
-    expanded: usize,
+    /// What counts towards [`MAX_EXPANSION`] so far, and how many records that covers.
+    pub(super) expanded: usize,
+    records: usize,
 }
 
 impl<'s, 'o> Run<'s, 'o> {
@@ -88,6 +92,7 @@ impl<'s, 'o> Run<'s, 'o> {
             has_statements: false,
             depth: 0,
             expanded: 0,
+            records: 0,
         };
         assembler.target.into_iter().for_each(|target| run.set_target(target));
         run
@@ -189,10 +194,19 @@ impl<'s, 'o> Run<'s, 'o> {
                 format!("files, macros and repetitions are nested past the limit of {MAX_DEPTH}");
             return Err(Fault::new(span.clone(), message).fatal());
         }
+        if self.depth == 0 {
+            self.records = self.count_records();
+        }
         self.depth += 1;
         read(self);
         self.depth -= 1;
-        Ok(())
+        let added = self.count_records() - self.records;
+        self.records += added;
+        if self.flow == Flow::End { Ok(()) } else { self.charge(added * COST_OF_RECORD, span) }
+    }
+
+    fn count_records(&self) -> usize {
+        self.symbols.count_records() + self.fixups.len() + self.debug.count_records()
     }
 
     /// Reads lines of the current frame.

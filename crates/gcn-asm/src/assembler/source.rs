@@ -9,6 +9,10 @@ use core::ops::{Deref, Range};
 use super::diagnostic::{Fault, Location, Result};
 use super::line::quoted_length;
 
+/// Stands for a line break in a comment inside a statement: a space that counts as a line.
+const SOFT_BREAK: char = '\x0c';
+const BREAKS: [char; 3] = ['\n', '\r', SOFT_BREAK];
+
 #[derive(Clone)]
 pub(super) enum Text<'a> {
     Borrowed(&'a str),
@@ -132,12 +136,12 @@ impl<'a> Frames<'a> {
         const CONTEXT: usize = 500;
         let text = &*self.frames[site.frame].text;
         let at = text.floor_char_boundary(site.span.start);
-        let start = text[..at].rfind(['\n', '\r']).map_or(0, |it| it + 1);
+        let start = text[..at].rfind(BREAKS).map_or(0, |it| it + 1);
         let start = start.max(text.ceil_char_boundary(at.saturating_sub(CONTEXT)));
-        let end = text[at..].find(['\n', '\r']).map_or(text.len(), |it| at + it);
+        let end = text[at..].find(BREAKS).map_or(text.len(), |it| at + it);
         let end = end.min(text.floor_char_boundary(at + CONTEXT));
         let breaks = |(frame, offset): (&Frame, usize)| {
-            memchr::memchr_iter(b'\n', &frame.text.as_bytes()[..offset]).count()
+            memchr::memchr2_iter(b'\n', SOFT_BREAK as u8, &frame.text.as_bytes()[..offset]).count()
         };
         Location {
             file: self.file_name(site.frame).to_string(),
@@ -163,7 +167,10 @@ pub(super) fn blank_block_comments(text: &str) -> Result<Option<String>> {
             let unclosed = || Fault::new(at..at + 2, "this comment has no end").fatal();
             let length = 4 + memchr::memmem::find(&rest[2..], b"*/").ok_or_else(unclosed)?;
             blanked.push_str(&text[blanked.len()..at]);
-            blanked.extend(rest[..length].iter().map(|&it| if it == b'\n' { '\n' } else { ' ' }));
+            let line_break = if starts_line { '\n' } else { SOFT_BREAK };
+            blanked.extend(
+                rest[..length].iter().map(|&it| if it == b'\n' { line_break } else { ' ' }),
+            );
             at += length;
         } else if byte == b';' || rest.starts_with(b"//") || (byte == b'#' && starts_line) {
             at += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());

@@ -12,6 +12,8 @@ const DUAL_LDS_DIRECT: &str = "llvm-mc takes src_lds_direct in a dual instructio
 const AMBIGUOUS_SCC: &str = "scc is both a register and a cache policy";
 const ANOTHER_SPELLING: &str =
     "llvm-mc refuses one spelling of a constant that the operand can hold";
+const FOLDS_A_MODIFIER: &str =
+    "llvm-mc folds a modifier into a constant where the operand has none";
 const DROPS_SEXT: &str = "llvm-mc drops or refuses sext() where only SDWA has it";
 const NO_SUCH_BIT: &str = "llvm-mc takes noclamp or noglc for an encoding that has no such bit";
 pub(super) const OLDER_LLVM: &str =
@@ -165,6 +167,10 @@ impl Case<'_> {
             () if is_invalid && self.has("bf16") && tokens(self.line).into_iter().any(is_float) => {
                 ANOTHER_SPELLING
             }
+            // It chooses the short encoding by folding, and then finds that the result does not fit.
+            () if is_invalid && self.has("::") && self.has("neg(-") && ours.size() == 12 => {
+                FOLDS_A_MODIFIER
+            }
             () if !self.confirmed => return None,
             () if is_invalid && self.line.matches(" 0x").count() > text.matches(" 0x").count() => {
                 ANOTHER_SPELLING
@@ -210,7 +216,7 @@ impl Case<'_> {
                     && is_modified
                     && !self.has("lit(") =>
             {
-                "llvm-mc folds a modifier into a constant where the operand has none"
+                FOLDS_A_MODIFIER
             }
             WrongModifier
                 if self.has("v_pk_fmac_f16")

@@ -60,6 +60,12 @@ struct Table {
     addresses: Vec<(usize, usize, Position)>,
 }
 
+impl Debug {
+    pub(super) fn count_records(&self) -> usize {
+        self.rows.len()
+    }
+}
+
 impl Run<'_, '_> {
     fn unsigned(&mut self, line: &mut Line) -> Result<u32> {
         Ok(self.within(line, 0..=u32::MAX.into())? as u32)
