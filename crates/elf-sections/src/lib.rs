@@ -27,6 +27,8 @@
 extern crate alloc;
 
 #[cfg(feature = "write")]
+pub mod compose;
+#[cfg(feature = "write")]
 pub mod edit;
 mod error;
 mod file;

@@ -76,6 +76,8 @@ pub use gpubin_iga as iga;
 pub use gpubin_scan::*;
 #[cfg(feature = "hsaco")]
 pub use hsaco;
+#[cfg(feature = "ocloc-dump")]
+pub use ocloc_dump;
 #[cfg(feature = "offload-bundle")]
 pub use offload_bundle;
 #[cfg(feature = "patchtoken")]

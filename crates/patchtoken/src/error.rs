@@ -15,6 +15,8 @@ pub enum ErrorKind {
     Elf(elf_sections::ErrorKind),
     #[error("the ELF file is not a wrapper of Intel's OpenCL compiler")]
     NotAWrapper,
+    #[error("the token has no field of that name that can hold {value}")]
+    UnfitField { value: u64 },
     #[error(
         "the kernel's bytes give the checksum {computed:#010x}, not the stored {stored:#010x},"
     )]

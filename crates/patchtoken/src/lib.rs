@@ -44,6 +44,8 @@ pub mod raw;
 mod resources;
 mod token;
 mod wrapper;
+#[cfg(feature = "write")]
+pub mod write;
 
 #[cfg(feature = "alloc")]
 pub use argument::{Argument, ArgumentKind};

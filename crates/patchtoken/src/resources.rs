@@ -1,7 +1,7 @@
 use crate::payload::Payload;
 use crate::{Error, Kernel};
 
-/// What a kernel needs to run, gathered from its tokens.
+/// What a kernel needs to run, gathered from its tokens. They do not tell spills from private arrays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
@@ -15,7 +15,7 @@ pub struct Resources {
     pub scratch_bytes: u64,
     /// Private memory in a global buffer, for each hardware thread.
     pub private_bytes: u64,
-    /// Whether the compiler says that it spills. The format does not say how much.
+    /// `UsesStatelessSpillFill`, which the compiler sets for any scratch space.
     pub has_spills: Option<bool>,
     /// How many barriers it uses.
     pub barrier_count: Option<u32>,

@@ -1,7 +1,10 @@
 use elf_sections::{Class, Elf, Header, Machine, Section, SectionType, Symbol, SymbolTable};
-use gpubin_bytes::{Framed, Input, open_enum};
+use gpubin_bytes::{Framed, Input, limits, open_enum};
 
 use crate::{Device, Error, ErrorKind, Notes};
+
+/// How many times longer than the file its names may be together. Real ones stay below 1.
+const MAX_NAMES_RATIO: u64 = 64;
 
 open_enum! {
     /// The section types that a zebin adds to ELF's.
@@ -118,6 +121,25 @@ impl<'a> Zebin<'a> {
     /// Its kernels, functions and variables.
     pub fn symbols(&self) -> Result<SymbolTable<'a>, Error> {
         Ok(self.elf.symbols()?)
+    }
+
+    /// Checks that the names of all sections and symbols can be read, and that listing them takes
+    /// time in proportion to the file: many entries can share one very long name.
+    pub fn check_names(&self) -> Result<(), Error> {
+        let input = self.elf.input();
+        let (mut total, limit) = (0, MAX_NAMES_RATIO.saturating_mul(input.len()));
+        let mut count = |name: &[u8]| {
+            total += name.len() as u64;
+            limits::check(total, limit, "the length of all names", input.offset())
+        };
+        for section in self.elf.sections() {
+            count(section.name()?)?;
+        }
+        for symbol in self.symbols()?.iter() {
+            count(symbol.name()?)?;
+            count(self.elf.section(symbol.section_index().unwrap_or(0))?.name()?)?;
+        }
+        Ok(())
     }
 
     /// Calls `visit` with each relocation of each section.

@@ -14,6 +14,8 @@ const FUNCTIONS: &str = "Intel_Symbol_Table_Void_Program";
 /// One kernel of a zebin.
 #[derive(Clone, Debug)]
 pub struct Kernel<'a> {
+    /// Its name, as its symbol or its section has it.
+    pub name: &'a [u8],
     /// Its entry in `.ze_info`.
     pub info: KernelInfo<'a>,
     /// Its machine code, without the padding of its section.
@@ -59,9 +61,10 @@ impl<'a> Zebin<'a> {
         let kernels = info.kernels.into_iter().filter(|info| info.name != FUNCTIONS);
         kernels
             .map(|info| {
-                let code = *code.get(info.name.as_bytes()).ok_or_else(|| no_code.clone())?;
+                let (&name, &code) =
+                    code.get_key_value(info.name.as_bytes()).ok_or_else(|| no_code.clone())?;
                 let descriptions = descriptions.remove(&info.name).unwrap_or_default();
-                Ok(Kernel { info, code, descriptions, records_spills })
+                Ok(Kernel { name, info, code, descriptions, records_spills })
             })
             .collect()
     }
@@ -69,6 +72,7 @@ impl<'a> Zebin<'a> {
     /// A symbol gives the true length of code. Without one, or with the size 0 that `ocloc asm`
     /// leaves, the whole of `.text.NAME` has to do.
     fn code_by_name(&self) -> Result<HashMap<&'a [u8], Input<'a>>, Error> {
+        self.check_names()?;
         let mut code = HashMap::new();
         for section in self.elf().sections().filter(|it| it.name_starts_with(b".text.")) {
             code.insert(&section.name()?[".text.".len()..], section.data()?);
@@ -124,13 +128,12 @@ impl Kernel<'_> {
     }
 
     /// The bytes of spilled registers for each hardware thread. Before version 1.39 of `.ze_info`,
-    /// they are not known if they share one space with private arrays.
+    /// they are known only where they have a buffer of their own.
     pub fn spill_bytes(&self) -> Option<u64> {
         if self.records_spills {
             return Some(self.info.execution_env.spill_size.into());
         }
-        let is_mixed = self.buffer_bytes(|buffer| buffer.usage == "single_space") != 0;
-        (!is_mixed).then(|| self.buffer_bytes(|buffer| buffer.usage == "spill_fill_space"))
+        Some(self.buffer_bytes(|buffer| buffer.usage == "spill_fill_space")).filter(|&it| it != 0)
     }
 
     fn buffer_bytes(&self, is_counted: impl Fn(&MemoryBuffer<'_>) -> bool) -> u64 {
