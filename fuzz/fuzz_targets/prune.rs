@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| gpubin_testkit::exercise::scan(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gpubin_testkit::edits::prune(data));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use byteorder::{BE, ByteOrder, LE};
 use gpubin_bytes::Pieces;
 use object::archive::{Header, MAGIC};
-use object::read::archive::{ArchiveFile, ArchiveKind, ArchiveOffset};
+use object::read::archive::{ArchiveFile, ArchiveKind};
 
 use crate::Error;
 
@@ -101,8 +101,7 @@ impl<'a> Library<'a> {
             ArchiveKind::Bsd64 => (16, 16, 8, LE::write_uint),
             _ => return Err(damaged("its symbol index is of another kind than GNU's or BSD's")),
         };
-        let index = self.archive.member(ArchiveOffset(MAGIC.len() as u64)).map_err(damaged)?;
-        let table = index.file_range().0 as usize + first;
+        let table = index_start(front) + first;
         for (symbol, at) in symbols.zip((table..).step_by(stride)) {
             let old = symbol.map_err(damaged)?.offset().0;
             let member = self.members.binary_search_by_key(&old, |member| member.header as u64);
@@ -117,6 +116,14 @@ impl<'a> Library<'a> {
         }
         Ok(())
     }
+}
+
+/// Where the data of the first member starts, which is the symbol index.
+fn index_start(front: &[u8]) -> usize {
+    let name = front.get(MAGIC.len()..MAGIC.len() + 16).unwrap_or_default();
+    let length =
+        name.strip_prefix(b"#1/").and_then(|it| str::from_utf8(it).ok()?.trim_end().parse().ok());
+    MAGIC.len() + size_of::<Header>() + length.unwrap_or(0)
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {

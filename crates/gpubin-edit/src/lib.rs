@@ -16,7 +16,8 @@
 //! Before the output appears it is read back, and each image in it is compared with the original.
 //! What cannot be rewritten safely stays as it is, with a [`Note`] in the [`Report`].
 //!
-//! The feature `c-zstd` takes the C zstd library, which is faster and compresses far better.
+//! The feature `c-zstd` takes the C zstd library, which is faster. The Rust one compresses so
+//! much less well that a compressed bundle may not shrink, and is then left as it is.
 
 #![forbid(unsafe_code)]
 

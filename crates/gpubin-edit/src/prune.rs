@@ -7,7 +7,6 @@ use gpubin_scan::{Format, Image, Target, Vendor};
 
 use crate::binary::Binary;
 use crate::job::{Fate, Job};
-use crate::report::counted;
 use crate::{Error, ErrorKind, Note, Report, run, threads};
 
 /// The architectures of NVIDIA's GPUs. Another is taken only if the input has code for it, since
@@ -124,17 +123,12 @@ struct Seen {
     is_served: Vec<bool>,
     /// And whether any image was built for it.
     is_built_for: Vec<bool>,
-    /// How many containers lose all their images.
-    emptied: usize,
 }
 
 impl<'p> Run<'p> {
     fn new(prune: &'p Prune) -> Self {
         let none = vec![false; prune.keep.len()];
-        Self {
-            prune,
-            seen: Mutex::new(Seen { is_served: none.clone(), is_built_for: none, emptied: 0 }),
-        }
+        Self { prune, seen: Mutex::new(Seen { is_served: none.clone(), is_built_for: none }) }
     }
 }
 
@@ -150,8 +144,6 @@ impl Job for Run<'_> {
                     seen.is_built_for[index] || container.iter().any(|it| target.matches(it));
             }
             let is_kept = self.prune.is_kept(container);
-            // One image alone is most often one of a set, among which the host's code picks.
-            seen.emptied += usize::from(container.len() > 1 && !is_kept.contains(&true));
             fates.extend(container.iter().zip(is_kept).map(|(image, is_kept)| {
                 let is_readable = image.compression != Some(gpubin_scan::Compression::Opaque);
                 match image.format {
@@ -194,13 +186,6 @@ impl Job for Run<'_> {
                 );
             }
             report.notes.push(Note::new(path, format_args!("it has no code for {target}")));
-        }
-        if seen.emptied > 0 {
-            let text = format!(
-                "{} had no code for these GPUs, and will have none for any",
-                counted(seen.emptied, "container")
-            );
-            report.notes.push(Note::new(path, text));
         }
         Ok(())
     }

@@ -10,7 +10,8 @@ use gpubin_bytes::Pieces;
 use crate::binary::{Binary, Edited};
 use crate::job::{Context, Job};
 use crate::output::{Pending, Sink};
-use crate::{Error, ErrorKind, Report, archive, threads, wheel};
+use crate::report::counted;
+use crate::{Error, ErrorKind, Note, Report, archive, threads, wheel};
 
 pub(crate) fn on_file(
     job: &dyn Job,
@@ -92,6 +93,7 @@ pub(crate) struct Progress {
     /// Why the first binary that had to change could not, if it was for its format.
     refusal: Option<Error>,
     has_editable_code: bool,
+    emptied: usize,
 }
 
 impl Progress {
@@ -101,6 +103,11 @@ impl Progress {
             return Err(ErrorKind::NoGpuCode.into());
         }
         context.job.conclude(&mut self.report, context.path)?;
+        if self.emptied > 0 {
+            let containers = counted(self.emptied, "container");
+            let text = format!("{containers} had no code for these GPUs, and now none for any");
+            self.report.notes.push(Note::new(context.path, text));
+        }
         self.refusal.take().filter(|_| !self.has_editable_code).map_or(Ok(()), Err)
     }
 }
@@ -147,6 +154,7 @@ impl<'a> Draft<'a> {
                     .map_err(|error| error.at(&binary.place))
             })?;
         for edited in edited.iter_mut().filter(|edited| edited.has_images()) {
+            progress.emptied += edited.emptied();
             match edited.refusal.take() {
                 Some(refusal) => drop(progress.refusal.get_or_insert(refusal)),
                 None => progress.has_editable_code = true,

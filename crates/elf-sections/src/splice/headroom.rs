@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::{Splice, contains, file_range, overlaps, stored_range};
-use crate::{SectionHeader, SectionType, SegmentType};
+use crate::{SectionFlags, SectionHeader, SectionType, SegmentHeader, SegmentType};
 
 /// `SHT_GNU_verdef`, `SHT_GNU_verneed` and `SHT_GNU_versym`.
 const VERSION_TYPES: Range<u32> = 0x6fff_fffd..0x7000_0000;
@@ -31,12 +31,27 @@ pub(super) struct Headroom {
 impl Splice<'_> {
     /// The cheapest way to a table of `count` entries, if there is one.
     pub(super) fn headroom(&self, count: usize) -> Option<Headroom> {
-        let table = self.segment_table();
-        let stride = self.elf.header().segment_header_size;
-        let needed = super::table(table.start, count, stride).end;
-        if needed <= table.end {
-            return Some(Headroom { span: table, alignment: 1, ..Headroom::default() });
+        if count <= self.segments.len() {
+            return Some(Headroom {
+                span: self.segment_table(),
+                alignment: 1,
+                ..Headroom::default()
+            });
         }
+        // patchelf adds a segment, and gives each note one of its own. It overwrites what is in the
+        // way unless the section headers are in the order of the file, as they no longer are.
+        let notes = self
+            .sections
+            .iter()
+            .filter(|it| it.kind == SectionType::NOTE && it.flags.contains(SectionFlags::ALLOC));
+        let note_segments = self.segments.iter().filter(|it| it.kind == SegmentType::NOTE);
+        let spare = 1 + notes.count().saturating_sub(note_segments.count());
+        self.clear_room_for(count + spare).or_else(|| self.clear_room_for(count))
+    }
+
+    fn clear_room_for(&self, count: usize) -> Option<Headroom> {
+        let table = self.segment_table();
+        let needed = super::table(table.start, count, self.elf.header().segment_header_size).end;
         let (run, limit) = self.movable_run()?;
         let alignment = run.iter().map(|section| section.alignment).fold(1, u64::max);
         let start = |index: usize| run.get(index).map_or(limit, |section| section.offset);
@@ -53,8 +68,8 @@ impl Splice<'_> {
             if taken > start(end) || self.divides_segment(&slid) || self.divides_segment(&evicted) {
                 return None;
             }
-            let is_unwelcome = !run[first..end].iter().all(is_at_home_anywhere);
-            let cost = (is_unwelcome, (evicted.end - evicted.start).max(NEGLIGIBLE));
+            let attachment = run[first..end].iter().filter_map(|it| self.attachment(it)).max();
+            let cost = (attachment.unwrap_or(0), (evicted.end - evicted.start).max(NEGLIGIBLE));
             let span = table.start..taken.max(evicted.end);
             Some((cost, Headroom { span, slid, slide, evicted, alignment }))
         });
@@ -81,7 +96,11 @@ impl Splice<'_> {
             }
             end = section.offset + section.size;
             let is_changed = self.changes.iter().any(|change| change.index == index);
-            if end > limit || run.len() == MOST_MOVED || is_changed || !self.is_movable(section) {
+            if end > limit
+                || run.len() == MOST_MOVED
+                || is_changed
+                || self.attachment(section).is_none()
+            {
                 return Some((run, limit.min(section.offset)));
             }
             run.push(*section);
@@ -89,14 +108,18 @@ impl Splice<'_> {
         Some((run, limit))
     }
 
-    fn is_movable(&self, section: &SectionHeader) -> bool {
-        let is_interpreter = self
-            .segments
-            .iter()
-            .any(|segment| segment.kind == SegmentType::INTERP && segment.offset == section.offset);
-        is_interpreter
-            || is_at_home_anywhere(section)
-            || matches!(section.kind, SectionType::NOTE | SectionType::DYNSYM | SectionType::STRTAB)
+    /// How much tools count on finding a section near the start. `None` if it cannot move at all.
+    fn attachment(&self, section: &SectionHeader) -> Option<u8> {
+        let is_interpreter =
+            |it: &SegmentHeader| it.kind == SegmentType::INTERP && it.offset == section.offset;
+        match section.kind {
+            SectionType::HASH | SectionType::GNU_HASH => Some(0),
+            kind if VERSION_TYPES.contains(&kind.0) => Some(0),
+            SectionType::DYNSYM => Some(1),
+            SectionType::STRTAB => Some(2),
+            SectionType::NOTE => Some(3),
+            _ => self.segments.iter().any(is_interpreter).then_some(3),
+        }
     }
 
     /// Whether moving `range` would tear apart a segment, such as one of several notes.
@@ -104,10 +127,4 @@ impl Splice<'_> {
         let others = self.segments.iter().filter(|segment| segment.kind != SegmentType::LOAD);
         others.map(file_range).any(|other| overlaps(&other, range) && !contains(range, &other))
     }
-}
-
-/// Whether no tool expects a section near the start of the file, as some do notes and strings.
-fn is_at_home_anywhere(section: &SectionHeader) -> bool {
-    matches!(section.kind, SectionType::HASH | SectionType::GNU_HASH)
-        || VERSION_TYPES.contains(&section.kind.0)
 }

@@ -178,6 +178,14 @@ impl<'a> Edited<'a> {
         !self.fates.is_empty()
     }
 
+    /// How many containers lose all their images.
+    pub(crate) fn emptied(&self) -> usize {
+        let images: Vec<_> = self.binary.images().collect();
+        let is_dropped = |image: &&Image| self.fates[image.id as usize] == Fate::Drop;
+        let containers = images.chunk_by(|one, other| one.shares_container(other));
+        containers.filter(|container| container.iter().all(is_dropped)).count()
+    }
+
     /// The file is its one image.
     fn rewrite_bare(&mut self) -> Result<Option<Pieces<'a>>, Error> {
         let binary = &self.binary;
