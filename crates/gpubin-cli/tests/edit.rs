@@ -117,5 +117,6 @@ fn one_instruction_changes_in_a_linked_library() {
 fn packed_images_come_out_again() {
     let names = ["nvidia/sm_86.cubin", "nvidia/sm_90a.cubin", "nvidia/kernels.ptx"];
     let run = gpubin(&fixtures(), "pack --compress -o -").args(names).assert().success();
-    assert!(images(&run.get_output().stdout) == images(&fixture("nvidia/zstd.fatbin")));
+    let packed = images(&run.get_output().stdout).unwrap();
+    assert!(packed.into_iter().map(|(_, image)| image).eq(names.map(fixture)));
 }

@@ -27,7 +27,7 @@ struct Member {
 impl<'a> Library<'a> {
     /// Gives `None` if `bytes` are no static library. `outer` is their name in a wheel.
     pub(crate) fn parse(bytes: &'a [u8], outer: Option<&str>) -> Result<Option<Self>, Error> {
-        if !bytes.starts_with(&MAGIC) {
+        if !bytes.starts_with(&MAGIC) || zebin::Archive::sniff(bytes) {
             return Ok(None);
         }
         let archive = ArchiveFile::parse(bytes).map_err(damaged)?;

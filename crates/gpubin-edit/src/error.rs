@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Bundle(#[from] offload_bundle::Error),
     #[error(transparent)]
     Cubin(#[from] cubin::Error),
+    #[error(transparent)]
+    Zebin(#[from] zebin::Error),
     #[error("this {format} cannot be rewritten: {cause}")]
     Archive { format: &'static str, cause: String },
     #[error("no GPU code found")]

@@ -1,11 +1,11 @@
 use cubin::write::FatbinWriter;
 use gfx_target::TargetId;
 use gpubin_bytes::{Buffer, Compression, Encoder};
-use gpubin_scan::{Format, Image, Vendor, Walk};
+use gpubin_scan::{Code, Format, Image, Value, Vendor, Walk};
 use offload_bundle::write::BundleWriter;
 
 use crate::binary::compress_bundle;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Note};
 
 /// The entry that Clang's tools expect first. The runtime skips it, whatever the host.
 const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
@@ -28,6 +28,7 @@ const MOST_TABLE_BYTES: u64 = 4096;
 pub struct Pack {
     images: Vec<(Image, Vec<u8>)>,
     compresses: bool,
+    notes: Vec<Note>,
 }
 
 impl Pack {
@@ -62,7 +63,11 @@ impl Pack {
                         format!("{} fits no bundle, fatbin or Intel archive", describe(image));
                     return Err(Error::unsupported(why));
                 }
-                self.images.push((image.clone(), code.bytes().to_vec()));
+                let mut image = image.clone();
+                if image.vendor == Some(Vendor::Intel) && image.container.is_none() {
+                    image.label = Some(self.member_name(&code)?);
+                }
+                self.images.push((image, code.bytes().to_vec()));
             }
         }
         if self.images.len() == before {
@@ -72,11 +77,33 @@ impl Pack {
         }
     }
 
+    /// What to know about the images so far.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// The name under which Intel's driver looks for an image in an archive.
+    fn member_name(&mut self, code: &Code<'_>) -> Result<String, Error> {
+        let image = code.image();
+        let device = image.target.as_deref().and_then(|name| name.parse::<zebin::Device>().ok());
+        let device =
+            device.ok_or_else(|| Error::unsupported("it names no device").at(&image.place))?;
+        if device.usual_version().is_none() {
+            let text = format!(
+                "it names only its core, {device}, and a driver looks in an archive for a device"
+            );
+            self.notes.push(Note::new(&image.place, text));
+        }
+        let is_narrow = code.details()?.get("address_bits") == Some(&Value::Unsigned(32));
+        Ok(zebin::ArchiveWriter::member_name(if is_narrow { 32 } else { 64 }, device))
+    }
+
     /// The container, with the images in the order in which they were added.
     pub fn finish(&self) -> Result<Vec<u8>, Error> {
         let container = match self.images.first().and_then(|(image, _)| image.vendor) {
             Some(Vendor::Amd) => self.bundle()?,
             Some(Vendor::Nvidia) => self.fatbin()?,
+            Some(Vendor::Intel) => self.archive()?,
             _ => return Err(ErrorKind::NoGpuCode.into()),
         };
         self.verify(&container)?;
@@ -121,6 +148,17 @@ impl Pack {
         Ok(writer.finish(&mut Encoder::new())?.to_vec())
     }
 
+    fn archive(&self) -> Result<Vec<u8>, Error> {
+        if self.compresses {
+            return Err(Error::unsupported("Intel's archives have no compression"));
+        }
+        let mut writer = zebin::ArchiveWriter::default();
+        for (image, bytes) in &self.images {
+            writer.add(image.label.as_deref().unwrap_or_default().as_bytes(), bytes)?;
+        }
+        Ok(writer.finish())
+    }
+
     fn verify(&self, container: &[u8]) -> Result<(), Error> {
         let (mut expected, mut buffer) = (self.images.iter(), Buffer::new());
         for unit in Walk::bytes("the container", container) {
@@ -149,6 +187,7 @@ fn is_packable(image: &Image) -> bool {
                 && matches!(image.format, Format::Hsaco | Format::Bitcode | Format::Spirv)
         }
         Some(Vendor::Nvidia) => matches!(image.format, Format::Cubin | Format::Ptx),
+        Some(Vendor::Intel) => matches!(image.format, Format::Zebin | Format::Patchtoken),
         _ => false,
     }
 }

@@ -148,7 +148,9 @@ impl Job for Run<'_> {
                 let is_readable = image.compression != Some(gpubin_scan::Compression::Opaque);
                 match image.format {
                     _ if !is_kept => Fate::Drop,
-                    Format::Hsaco | Format::Cubin if self.prune.strips && is_readable => {
+                    Format::Hsaco | Format::Cubin | Format::Zebin
+                        if self.prune.strips && is_readable =>
+                    {
                         Fate::Strip
                     }
                     _ => Fate::Keep,

@@ -257,6 +257,15 @@ fn packing_gives_what_clang_does() {
     }
 }
 
+#[test]
+fn packing_gives_what_ocloc_does() {
+    let archive = fixture("intel/fat.ar");
+    let mut pack = Pack::new();
+    images(&archive).iter().for_each(|(_, image)| pack.add("image", image).unwrap());
+    assert!(pack.finish().unwrap() == archive);
+    assert!(images(&keep("dg2").bytes("file", &archive).unwrap().0) == images(&archive)[2..]);
+}
+
 #[derive(Clone, Debug)]
 enum Step {
     /// Drops the code for one AMD and one NVIDIA GPU.

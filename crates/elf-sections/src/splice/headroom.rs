@@ -4,14 +4,14 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::{Splice, contains, file_range, overlaps, stored_range};
-use crate::{SectionFlags, SectionHeader, SectionType, SegmentHeader, SegmentType};
+use crate::{FileType, SectionFlags, SectionHeader, SectionType, SegmentHeader, SegmentType};
 
 /// `SHT_GNU_verdef`, `SHT_GNU_verneed` and `SHT_GNU_versym`.
 const VERSION_TYPES: Range<u32> = 0x6fff_fffd..0x7000_0000;
 /// No linker puts more sections than this before the relocations.
 const MOST_MOVED: usize = 32;
 /// A copy up to this size costs less than moving more sections would.
-const NEGLIGIBLE: u64 = 1024;
+const NEGLIGIBLE: u64 = 256;
 
 /// How the sections behind the table give way. Ranges are offsets in the input.
 #[derive(Clone, Debug, Default)]
@@ -38,14 +38,15 @@ impl Splice<'_> {
                 ..Headroom::default()
             });
         }
-        // patchelf adds a segment, and gives each note one of its own. It overwrites what is in the
-        // way unless the section headers are in the order of the file, as they no longer are.
+        // patchelf adds a segment to a library, and gives each note its own. It overwrites what is in
+        // the way unless the section headers are in the order of the file, as they no longer are.
         let notes = self
             .sections
             .iter()
             .filter(|it| it.kind == SectionType::NOTE && it.flags.contains(SectionFlags::ALLOC));
         let note_segments = self.segments.iter().filter(|it| it.kind == SegmentType::NOTE);
         let spare = 1 + notes.count().saturating_sub(note_segments.count());
+        let spare = if self.elf.header().kind == FileType::DYN { spare } else { 0 };
         self.clear_room_for(count + spare).or_else(|| self.clear_room_for(count))
     }
 
@@ -116,9 +117,10 @@ impl Splice<'_> {
             SectionType::HASH | SectionType::GNU_HASH => Some(0),
             kind if VERSION_TYPES.contains(&kind.0) => Some(0),
             SectionType::DYNSYM => Some(1),
-            SectionType::STRTAB => Some(2),
-            SectionType::NOTE => Some(3),
-            _ => self.segments.iter().any(is_interpreter).then_some(3),
+            SectionType::NOTE => Some(2),
+            // patchelf rebuilds a program from its start up to the strings, wherever those are.
+            SectionType::STRTAB => Some(3),
+            _ => self.segments.iter().any(is_interpreter).then_some(2),
         }
     }
 

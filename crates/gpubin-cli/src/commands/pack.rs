@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use gpubin::edit::Pack;
 
-use crate::output::atomic;
+use crate::output::{Level, atomic, message};
 use crate::{Status, input};
 
 /// Put images into their vendor's container: an offload bundle, a fatbin or an Intel archive
@@ -35,5 +35,6 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     }
     let container = pack.finish().map_err(io::Error::other)?;
     atomic::write_output(&args.output, &container).map_err(|error| in_file(&args.output, error))?;
+    pack.notes().iter().for_each(|note| message(Level::Note, note));
     Ok(Status::Done)
 }

@@ -1,4 +1,4 @@
-//! Rebuilds one bundle, offload binary or fatbin.
+//! Rebuilds one bundle, offload binary, fatbin or Intel archive.
 
 use cubin::Fatbin;
 use cubin::write::FatbinWriter;
@@ -21,6 +21,7 @@ pub(super) enum Container<'a> {
     Bundle(Bundle<'a>),
     Compressed(CompressedBundle<'a>),
     Binary(OffloadBinary<'a>),
+    Intel(zebin::Archive<'a>),
 }
 
 impl<'a> Framed<'a> for Container<'a> {
@@ -30,6 +31,11 @@ impl<'a> Framed<'a> for Container<'a> {
         use offload_bundle::Container as Clang;
         if input.bytes().starts_with(Fatbin::MAGIC) {
             return Ok(Fatbin::parse_framed(input).map(|(it, size)| (Self::Fatbin(it), size))?);
+        }
+        if zebin::Archive::sniff(input.bytes()) {
+            return Ok(
+                zebin::Archive::parse_framed(input).map(|(it, size)| (Self::Intel(it), size))?
+            );
         }
         match Clang::parse_framed(input)? {
             (Clang::Bundle(it), size) => Ok((Self::Bundle(it), size)),
@@ -61,6 +67,7 @@ impl<'a> Container<'a> {
             Self::Bundle(it) => it.input(),
             Self::Compressed(it) => it.input(),
             Self::Binary(it) => it.input(),
+            Self::Intel(it) => it.input(),
         }
     }
 
@@ -75,7 +82,9 @@ impl<'a> Container<'a> {
         let ids = || units.iter().flat_map(|unit| unit.images()).map(|image| image.id);
         let unchanged =
             |outcome| Rebuilt { pieces: None, outcomes: ids().map(|id| (id, outcome)).collect() };
-        let compresses = job.compresses() && !matches!(self, Self::Binary(_)) && !units.is_empty();
+        let compresses = job.compresses()
+            && !matches!(self, Self::Binary(_) | Self::Intel(_))
+            && !units.is_empty();
         if !compresses && ids().all(|id| fates[id as usize] == Fate::Keep) {
             return Ok(unchanged(Outcome::Done(None)));
         }
@@ -125,6 +134,11 @@ impl<'a> Container<'a> {
         let is_image =
             |entry: &offload_bundle::Entry<'_>| !entry.id().is_host() && entry.raw().size.get() > 0;
         match self {
+            // Each member is one image, or a wrapper around one.
+            Self::Intel(archive) => {
+                let count = archive.members().count();
+                return Ok((count == units.len()).then(|| (0..count).collect()));
+            }
             Self::Fatbin(fatbin) => {
                 for (index, entry) in fatbin.entries().enumerate() {
                     entries.push((index, entry?.payload()?.stored().offset()));
@@ -182,6 +196,22 @@ impl<'a> Container<'a> {
                     }
                 }
                 Ok(writer.finish(encoder)?)
+            }
+            Self::Intel(archive) => {
+                let mut writer = zebin::ArchiveWriter::default();
+                for (index, member) in
+                    archive.members().enumerate().filter(|(index, _)| stays(*index))
+                {
+                    let member = member?;
+                    match edit(index) {
+                        Some(Edit::New(_)) if member.is_generic_ir() => {
+                            return Err(Error::unsupported(NESTED));
+                        }
+                        Some(Edit::New(image)) => writer.add(member.name(), &image.to_vec())?,
+                        _ => writer.add(member.name(), member.data().bytes())?,
+                    }
+                }
+                Ok(writer.finish().into())
             }
             Self::Binary(binary) => {
                 let mut writer = BinaryWriter::from_binary(binary)?;

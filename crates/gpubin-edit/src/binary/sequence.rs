@@ -17,7 +17,7 @@ const BUNDLE_TABLE_SIZE: u64 = 4096;
 pub(super) fn starts(bytes: &[u8]) -> bool {
     let magics: [&[u8]; 4] =
         [Fatbin::MAGIC, Bundle::MAGIC, CompressedBundle::MAGIC, OffloadBinary::MAGIC];
-    magics.iter().any(|magic| bytes.starts_with(magic))
+    magics.iter().any(|magic| bytes.starts_with(magic)) || zebin::Archive::sniff(bytes)
 }
 
 pub(super) fn rewrite_file<'a>(
