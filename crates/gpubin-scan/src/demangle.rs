@@ -23,7 +23,8 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     let options = DemangleOptions::new().no_return_type().hide_expression_literal_types();
     let mut text = Bounded(String::with_capacity(2 * name.len()));
     symbol.structured_demangle(&mut text, &options).ok()?;
-    Some(text.0)
+    // SYCL names a kernel after a type.
+    Some(text.0.strip_prefix("typeinfo name for ").map(String::from).unwrap_or(text.0))
 }
 
 struct Bounded(String);

@@ -232,3 +232,16 @@ pub fn scan(file: &[u8]) {
         }
     }
 }
+
+/// Asks each question about a file. Its parts must add up, and it must not differ from itself.
+pub fn survey(file: &[u8]) {
+    use gpubin_scan::{Detail, Survey, Walk};
+    let survey = || Survey::new(Walk::bytes("file", file)).threads(std::num::NonZeroUsize::MIN);
+    if Walk::bytes("file", file).flatten().any(|unit| unit.size() > LARGEST_PAYLOAD) {
+        return;
+    }
+    assert_eq!(survey().sizes(Detail::Kernels).answer.total().stored, file.len() as u64);
+    let inventory = survey().inventory_with_code().answer;
+    assert!(inventory.diff(&inventory).changes.is_empty());
+    survey().check(&["sm_86", "gfx90a", "dg2"].map(|gpu| gpu.parse().expect("a known GPU")));
+}

@@ -93,3 +93,10 @@ pub fn patched(bytes: &[u8], at: usize, value: impl AsRef<[u8]>) -> Vec<u8> {
     bytes[at..at + value.as_ref().len()].copy_from_slice(value.as_ref());
     bytes
 }
+
+/// `bytes` with each copy of `name` replaced by another name of the same length.
+pub fn renamed(bytes: &[u8], name: &str, new_name: &str) -> Vec<u8> {
+    let places = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(name.as_bytes()));
+    assert_eq!(name.len(), new_name.len());
+    places.fold(bytes.to_vec(), |bytes, at| patched(&bytes, at, new_name))
+}

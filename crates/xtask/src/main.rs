@@ -8,6 +8,7 @@ mod intel;
 mod listings;
 mod occupancy;
 mod oracle;
+mod page;
 mod patches;
 mod peers;
 mod product;
@@ -55,6 +56,8 @@ enum Task {
         #[arg(long)]
         quick: bool,
     },
+    /// Try the page of `gpubin size --html` in headless Chromium
+    Page(page::Args),
     /// Generate or check the tables of gcn-asm; see `cargo xtask gcn help`
     Gcn {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -82,6 +85,7 @@ fn main() -> anyhow::Result<()> {
         Task::Intel(args) => intel::run(&args),
         Task::Patches(args) => patches::run(&args),
         Task::Occupancy { quick } => occupancy::run(quick),
+        Task::Page(args) => page::run(&args),
         Task::Gcn { args } => tool::gcn(&args),
         Task::Peers { paths, runs } => peers::run(&paths, runs),
     }

@@ -14,7 +14,7 @@ fn identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
 /// of: `demo::reverse` for `_ZN4demo7reverseIdLi256EEEvPT_`. Any other name stays as it is.
 pub(super) fn template(name: &[u8], stem: &mut Vec<u8>) {
     stem.clear();
-    let mut rest = name.strip_prefix(b"_Z").unwrap_or_default();
+    let mut rest = name.strip_prefix(b"_ZTS").or(name.strip_prefix(b"_Z")).unwrap_or_default();
     // A name that is local to a function goes with that function.
     while let [b'Z', inner @ ..] = rest {
         rest = inner;

@@ -4,7 +4,6 @@ mod check;
 mod diff;
 mod mangled;
 mod size;
-mod specialised;
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;

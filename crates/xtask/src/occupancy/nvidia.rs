@@ -62,9 +62,7 @@ pub(super) fn compare(product: &Product, folder: &Path, is_quick: bool) -> Resul
         ["sweep.ptx", "sweep.cubin", "oracle.cpp", "oracle", "questions"].map(|it| folder.join(it));
     fs::write(&ptx, source())?;
     fs::write(&program, include_str!("nvidia.cpp"))?;
-    tool::bytes(
-        command("nvcc", &["-std=c++17", "--cudart=none", "-O1", "-o"]).args([&oracle, &program]),
-    )?;
+    tool::bytes(command("nvcc", &["-std=c++17", "-O1", "-o"]).args([&oracle, &program]))?;
     let listed = tool::text(&mut command("nvcc", &["--list-gpu-code"]))?;
     let all = listed.split_whitespace();
     let targets: Vec<_> =

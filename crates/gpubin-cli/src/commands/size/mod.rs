@@ -5,7 +5,7 @@ mod page;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gpubin::{Detail, Grouping, Sizes};
+use gpubin::{Detail, Grouping, Saving, Sizes, Vendor};
 
 use crate::args::{Filters, PATH_HELP, Records, Threads};
 use crate::output::record::{Cell, Fields};
@@ -96,7 +96,7 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
         None => {
             let shown = if args.all || args.by == By::Target { usize::MAX } else { ROWS_SHOWN };
             print_table(&sizes, title, lines, shown, &mut output)?;
-            print_footer(&sizes, args.by, &mut output)?;
+            print_footer(&sizes, &mut output)?;
         }
     }
     output.flush()?;
@@ -149,16 +149,17 @@ fn print_table(
     Table::new(&columns, output.look).print(rows, output)
 }
 
-fn print_footer(sizes: &Sizes, by: By, output: &mut Output) -> io::Result<()> {
+fn print_footer(sizes: &Sizes, output: &mut Output) -> io::Result<()> {
     let total = sizes.total();
     let share = |bytes| format!("{} ({})", text::size(bytes), percent(bytes, total.stored));
     let on_gpu = sizes.pieces.iter().filter(|it| it.target.is_some()).map(|it| it.bytes.stored);
     writeln!(output, "\n{} in all; for GPUs, {}", text::size(total.stored), share(on_gpu.sum()))?;
-    // The GPU that needs the most gives the figure that holds for any of them.
-    let least = sizes.savings.iter().filter(|it| it.bytes > 0).min_by_key(|saving| saving.bytes);
-    if let Some(gpubin::Saving { gpu, bytes, .. }) = least {
-        let others = if by == By::Target { "" } else { "; --by target shows the other GPUs" };
-        writeln!(output, "`gpubin prune --keep {gpu}` would save about {}{others}", share(*bytes))?;
+    for vendor in [Vendor::Amd, Vendor::Nvidia] {
+        // The GPU that needs the most gives a figure that holds for any of them.
+        let savings = sizes.savings.iter().filter(|it| it.gpu.vendor() == vendor && it.bytes > 0);
+        if let Some(Saving { gpu, bytes, .. }) = savings.min_by_key(|saving| saving.bytes) {
+            writeln!(output, "`gpubin prune --keep {gpu}` would save about {}", share(*bytes))?;
+        }
     }
     if sizes.debug_saving > 0 {
         let saving = share(sizes.debug_saving);

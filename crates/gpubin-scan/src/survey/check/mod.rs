@@ -1,20 +1,19 @@
 //! Whether each library runs on a GPU, judged as its maker would.
 
+mod findings;
+mod reason;
+mod specialised;
+
 use alloc::collections::BTreeSet;
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::hash::BuildHasher;
 
-use hashbrown::{DefaultHashBuilder, HashSet};
-
-use super::specialised::{has_suffix, names_architecture};
+use self::findings::Findings;
+use self::specialised::names_architecture;
 use super::{Names, Report, Survey};
-use crate::region::text;
-use crate::{Code, Error, Fit, Format, Gpu, Image, Vendor};
-
-mod reason;
+use crate::{Code, Error, Format, Gpu, Image, Kernel, Vendor};
 
 /// How a library runs on a GPU, the best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -90,15 +89,12 @@ fn contents(code: Code<'_>) -> Result<Contents, Error> {
     Ok(Some(Names::of(&kernels)))
 }
 
-fn ptx_entries(ptx: &[u8]) -> Vec<crate::Kernel<'_>> {
+fn ptx_entries(ptx: &[u8]) -> Vec<Kernel<'_>> {
     const DIRECTIVE: &[u8] = b".entry";
     let entry = |at: usize| {
         let rest = ptx[at + DIRECTIVE.len()..].trim_ascii_start();
         let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
-        crate::Kernel {
-            name: &rest[..rest.iter().take_while(in_name).count()],
-            ..Default::default()
-        }
+        Kernel { name: &rest[..rest.iter().take_while(in_name).count()], ..Default::default() }
     };
     memchr::memmem::find_iter(ptx, DIRECTIVE).map(entry).collect()
 }
@@ -116,31 +112,6 @@ struct Library {
     targets: BTreeSet<(Option<Vendor>, String)>,
     /// One for each GPU.
     findings: Vec<Findings>,
-}
-
-/// What the containers of one library come to on one GPU.
-#[derive(Default)]
-struct Findings {
-    /// The targets of the images that the GPU loads.
-    loaded: BTreeSet<(Fit, String)>,
-    newest_ptx: Option<(u16, u16)>,
-    /// Hashes of the names of the kernels that run.
-    running: HashSet<u64>,
-    hasher: DefaultHashBuilder,
-    unfit: Vec<Unfit>,
-    /// Whether the library has code that is plainly for other architectures.
-    has_specialised: bool,
-    /// Whether it has SPIR-V beside its containers, which SYCL compiles when nothing else fits.
-    has_portable: bool,
-    /// Whether it has any code of the GPU's vendor.
-    is_served: bool,
-}
-
-/// A container with kernels, and with no image that the GPU loads.
-struct Unfit {
-    kernels: Contents,
-    targets: Vec<String>,
-    is_for_later_gpus: bool,
 }
 
 impl Checker<'_> {
@@ -202,92 +173,13 @@ impl Checker<'_> {
     }
 }
 
-impl Findings {
-    fn add(&mut self, gpu: &Gpu, container: &[&(Image, Contents)], is_variant: bool) {
-        let images = || container.iter().map(|(image, _)| image);
-        let contents = || container.iter().filter_map(|(_, contents)| contents.as_ref());
-        let fullest = contents().max_by_key(|names| names.iter().len());
-        self.is_served |= !container.is_empty();
-        if images().any(|image| image.vendor.is_none()) {
-            self.has_portable = true;
-            return;
-        }
-        if container.is_empty() || fullest.is_some_and(|names| names.iter().len() == 0) {
-            return;
-        }
-        let needed = gpu.needs(images());
-        let best = needed.iter().filter_map(|&index| gpu.fit(&container[index].0)).min();
-        for (image, contents) in needed.iter().map(|&index| container[index]) {
-            let Some(fit) = best.filter(|&best| gpu.fit(image) == Some(best)) else { continue };
-            let target = image.target.as_deref().unwrap_or(image.format.name());
-            self.loaded.insert((fit, target.into()));
-            self.newest_ptx = self.newest_ptx.max(image.ptx_version);
-            let names = contents.as_ref().or(fullest).into_iter().flat_map(Names::iter);
-            self.running.extend(names.map(|name| self.hasher.hash_one(name)));
-        }
-        if best.is_some() {
-            return;
-        }
-        let mut targets: Vec<String> = images().filter_map(|it| it.target.clone()).collect();
-        targets.dedup();
-        let is_specialised = is_variant
-            || images().all(has_suffix)
-            || (targets.len() == 1 && images().all(|image| !image.is_registered()))
-            || fullest.is_some_and(|names| names.iter().all(names_architecture));
-        self.has_specialised |= is_specialised;
-        if !is_specialised {
-            let is_for_later_gpus = images().all(|image| gpu.predates(image));
-            self.unfit.push(Unfit { kernels: fullest.cloned(), targets, is_for_later_gpus });
-        }
-    }
-
-    /// The containers that hold something that the library needs, with those kernels.
-    fn gaps(&self) -> impl Iterator<Item = (&Unfit, Vec<&[u8]>)> {
-        // Where host code chooses by architecture, it does not ask a GPU for its successors' code.
-        let expected =
-            self.unfit.iter().filter(|it| !(self.has_specialised && it.is_for_later_gpus));
-        expected.filter_map(|unfit| {
-            let Some(names) = &unfit.kernels else { return Some((unfit, Vec::new())) };
-            // A second build of a kernel may run where this one does not.
-            let absent =
-                names.iter().filter(|name| !self.running.contains(&self.hasher.hash_one(name)));
-            let absent: Vec<_> = absent.collect();
-            let is_needed = !absent.is_empty() && !absent.iter().any(|it| names_architecture(it));
-            is_needed.then_some((unfit, absent))
-        })
-    }
-}
-
 impl Library {
     fn support(&self, gpu: &Gpu, findings: &Findings) -> Support {
-        let (mut missing, mut built_for, mut gaps) = (BTreeSet::new(), Vec::new(), 0);
-        for (unfit, kernels) in findings.gaps() {
-            missing.extend(kernels);
-            built_for.extend(unfit.targets.iter().map(String::as_str));
-            gaps += 1;
-        }
-        let missing: Vec<String> = missing.into_iter().map(text).collect();
-        let (verdict, reason) = match findings.loaded.last() {
-            loaded if findings.has_portable && (loaded.is_none() || gaps > 0) => {
-                (Verdict::Jit, "the driver compiles it from spirv".to_string())
-            }
-            None => {
-                let is_own = |vendor: &Option<Vendor>| *vendor == Some(gpu.vendor());
-                let has_own = self.targets.iter().any(|(vendor, _)| is_own(vendor));
-                let targets = self.targets.iter().filter(|(vendor, _)| is_own(vendor) || !has_own);
-                let targets: Vec<_> = targets.map(|(_, target)| target.as_str()).collect();
-                match has_own && findings.unfit.is_empty() && !findings.has_specialised {
-                    true => (Verdict::Native, "it has no kernels".to_string()),
-                    false => (Verdict::None, reason::none(gpu, targets)),
-                }
-            }
-            Some(_) if gaps > 0 => (Verdict::Partial, reason::partial(&missing, gaps, built_for)),
-            Some((Fit::Jit, _)) => {
-                (Verdict::Jit, reason::jit(&findings.loaded, findings.newest_ptx))
-            }
-            Some((Fit::Native, _)) => (Verdict::Native, reason::native(gpu, &findings.loaded)),
-        };
-        let missing = if verdict == Verdict::Partial { missing } else { Vec::new() };
+        let is_own = |vendor: &Option<Vendor>| *vendor == Some(gpu.vendor());
+        let targets =
+            self.targets.iter().filter(|(vendor, _)| is_own(vendor) || !findings.is_served);
+        let (verdict, reason, missing) =
+            findings.judge(gpu, targets.map(|(_, target)| target.as_str()));
         let (path, member) = (self.path.clone(), self.member.clone());
         Support { path, member, gpu: gpu.clone(), verdict, reason, missing }
     }

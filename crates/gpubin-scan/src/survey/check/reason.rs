@@ -1,13 +1,13 @@
 //! A verdict's reason, in words.
 
-use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use gfx_target::TargetId;
 
-use crate::{Fit, Gpu, compare_targets, demangle};
+use super::findings::Loaded;
+use crate::{Gpu, compare_targets, demangle};
 
 /// How many missing kernels a reason names.
 const KERNELS_NAMED: usize = 3;
@@ -33,12 +33,8 @@ fn listed<'a>(targets: impl IntoIterator<Item = &'a str>) -> String {
     if targets.is_empty() { "no named target".into() } else { targets.join(", ") }
 }
 
-fn loaded_as(loaded: &BTreeSet<(Fit, String)>, fit: Fit) -> impl Iterator<Item = &str> + Clone {
-    loaded.iter().filter(move |it| it.0 == fit).map(|it| it.1.as_str())
-}
-
-pub(super) fn native(gpu: &Gpu, loaded: &BTreeSet<(Fit, String)>) -> String {
-    let targets = loaded_as(loaded, Fit::Native);
+pub(super) fn native(gpu: &Gpu, loaded: &Loaded) -> String {
+    let targets = loaded.native.iter().map(String::as_str);
     let mut reason = format!("it loads the code for {}", listed(targets.clone()));
     let name = gpu.to_string();
     let Ok(device) = TargetId::parse(&name) else { return reason };
@@ -52,11 +48,11 @@ pub(super) fn native(gpu: &Gpu, loaded: &BTreeSet<(Fit, String)>) -> String {
     reason
 }
 
-pub(super) fn jit(loaded: &BTreeSet<(Fit, String)>, ptx: Option<(u16, u16)>) -> String {
-    let share = if loaded_as(loaded, Fit::Native).next().is_some() { "some kernels" } else { "it" };
-    let reason =
-        format!("the driver compiles {share} from {}", listed(loaded_as(loaded, Fit::Jit)));
-    let Some((major, minor)) = ptx else { return reason };
+pub(super) fn jit(loaded: &Loaded) -> String {
+    let share = if loaded.native.is_empty() { "it" } else { "some kernels" };
+    let sources = listed(loaded.compiled.iter().map(String::as_str));
+    let reason = format!("the driver compiles {share} from {sources}");
+    let Some((major, minor)) = loaded.newest_ptx else { return reason };
     let driver = match PTX_RELEASES.iter().find(|(version, ..)| *version == (major, minor)) {
         Some((_, cuda, branch)) => format!("driver {branch} (CUDA {cuda}) or later"),
         None if major == 9 => format!("a driver for CUDA 13.{minor} or later"),
@@ -65,7 +61,11 @@ pub(super) fn jit(loaded: &BTreeSet<(Fit, String)>, ptx: Option<(u16, u16)>) -> 
     format!("{reason}; PTX {major}.{minor} needs {driver}")
 }
 
-pub(super) fn partial(missing: &[String], containers: usize, built_for: Vec<&str>) -> String {
+pub(super) fn partial<'a>(
+    missing: &[String],
+    containers: usize,
+    built_for: impl Iterator<Item = &'a str>,
+) -> String {
     let shown = |name: &String| {
         let name = demangle(name.as_bytes()).unwrap_or_else(|| name.clone());
         match name.char_indices().nth(NAME_LENGTH) {
@@ -82,6 +82,6 @@ pub(super) fn partial(missing: &[String], containers: usize, built_for: Vec<&str
     format!("it lacks {what}: built only for {}", listed(built_for))
 }
 
-pub(super) fn none(gpu: &Gpu, targets: Vec<&str>) -> String {
+pub(super) fn none<'a>(gpu: &Gpu, targets: impl Iterator<Item = &'a str>) -> String {
     format!("nothing in it runs on {gpu}: it has code for {}", listed(targets))
 }
