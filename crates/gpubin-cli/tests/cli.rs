@@ -228,7 +228,7 @@ fn json_has_the_documented_keys_and_null_for_what_is_not_recorded() {
     let kernel = json!({
         "path": "nvidia/sm_35.cubin", "member": null, "id": 0, "vendor": "nvidia", "target": "sm_35", "name": "swap",
         "code_size": 128, "registers": 5, "scalar_registers": null, "accum_registers": null, "shared_bytes": 512,
-        "scratch_bytes": 0, "spills": null, "scalar_spills": null, "param_bytes": 24, "occupancy": 48,
+        "scratch_bytes": 0, "spills": null, "scalar_spills": null, "param_bytes": 24, "occupancy": 64,
         "occupancy_limit": "hardware", "excess_registers": null,
         "spill_instructions": null, "spill_evidence": null,
     });

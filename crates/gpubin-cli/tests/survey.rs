@@ -180,7 +180,7 @@ fn size_adds_up_by_each_grouping() {
 `gpubin prune --keep sm_90` would save about [..]
 ...
 "#]]);
-    gpubin(&fixtures(), "size src").assert().code(1);
+    gpubin(&fixtures(), "size listings").assert().code(1);
 }
 
 #[test]

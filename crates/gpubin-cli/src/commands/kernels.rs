@@ -324,7 +324,7 @@ fn print_footer(
 ) -> io::Result<()> {
     const ANNOTATIONS: &str =
         "a cubin counts no spills, so its annotations of spill and refill instructions are counted";
-    const STACK: &str = "the file records no spills (as cubins before CUDA 12.6 do not), so a stack is taken as a sign; local arrays need one too";
+    const STACK: &str = "cubins from before CUDA 12.6 and some other files record no spills, so a stack is taken as a sign; local arrays need one too";
 
     let mut targets: Vec<_> = by_target.into_iter().collect();
     targets.sort_by(|one, other| gpubin::compare_targets(&one.0, &other.0));
