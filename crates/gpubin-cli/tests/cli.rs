@@ -69,18 +69,18 @@ ID  TARGET         FORMAT  SIZE  STORED  CODEC  SECTION
 fn kernels_are_demangled() {
     gpubin("kernels sample.whl -t h100,mi250").assert().success().stdout_eq(str![[r#"
 sample.whl: sample/libsample_cuda.so
-ID  TARGET  REGS  SHARED  SCRATCH  SPILLS  CODE  KERNEL
- 1  sm_90     64       0       56     26i  3072  demo::crowded(float volatile*)
- 1  sm_90     12    3072        0       0   512  demo::reverse<double, 256>(double*)
- 1  sm_90     10       0        0       0   768  saxpy
+ID  TARGET  REGS  SHARED  SCRATCH  SPILLS  OCC  LIMIT     CODE  KERNEL
+ 1  sm_90     64       0       56     26i   32  regs -32  3072  demo::crowded(float volatile*)
+ 1  sm_90     12    3072        0       0   64  full       512  demo::reverse<double, 256>(double*)
+ 1  sm_90     10       0        0       0   64  full       768  saxpy
 
 sample.whl: sample/libsample_rocm.so
-ID  TARGET         REGS  SGPR  SHARED  SCRATCH  SPILLS  CODE  KERNEL
- 4  gfx90a:xnack-     3     8       0        0       0    84  saxpy
- 4  gfx90a:xnack-     0     0       0        0       0     0  unreachable
- 4  gfx90a:xnack-     4     6    2048        0       0    68  demo::reverse<double, 256>(double*)
- 4  gfx90a:xnack-    24    14       0       44      10  1016  demo::crowded(float volatile*)
- 6  gfx90a:xnack-     2     6       0        0       0    44  negate
+ID  TARGET         REGS  SGPR  SHARED  SCRATCH  SPILLS  OCC  LIMIT  CODE  KERNEL
+ 4  gfx90a:xnack-     3     8       0        0       0    8  full     84  saxpy
+ 4  gfx90a:xnack-     0     0       0        0       0    8  full      0  unreachable
+ 4  gfx90a:xnack-     4     6    2048        0       0    8  full     68  demo::reverse<double, 256>(double*)
+ 4  gfx90a:xnack-    24    14       0       44      10    8  full   1016  demo::crowded(float volatile*)
+ 6  gfx90a:xnack-     2     6       0        0       0    8  full     44  negate
 
 8 kernels, 2 with spills
 i: a cubin counts no spills, so its annotations of spill and refill instructions are counted
@@ -94,11 +94,11 @@ fn spills_come_worst_first_with_their_evidence() {
         .assert()
         .success()
         .stdout_eq(str![[r#"
-FILE         ID  TARGET         REGS  SGPR  SHARED  SCRATCH  SPILLS  CODE  KERNEL
-sm_86.cubin   0  sm_86            64     -       0       56     26i  3072  demo::crowded(float volatile*)
-plain.o       0  gfx1100          12     2       0       92      22  1248  demo::crowded(float volatile*)
-plain.o       1  gfx90a:xnack-    24    14       0       44      10  1016  demo::crowded(float volatile*)
-sm_50.cubin   0  sm_50            64     -       0       48   maybe  1920  demo::crowded(float volatile*)
+FILE         ID  TARGET         REGS  SGPR  SHARED  SCRATCH  SPILLS  OCC  LIMIT     CODE  KERNEL
+sm_86.cubin   0  sm_86            64     -       0       56     26i   32  block     3072  demo::crowded(float volatile*)
+plain.o       0  gfx1100          12     2       0       92      22   16  full      1248  demo::crowded(float volatile*)
+plain.o       1  gfx90a:xnack-    24    14       0       44      10    8  full      1016  demo::crowded(float volatile*)
+sm_50.cubin   0  sm_50            64     -       0       48   maybe   32  regs -32  1920  demo::crowded(float volatile*)
 
 TARGET         SPILLING  KERNELS
 gfx90a:xnack-         1        4
@@ -108,7 +108,7 @@ sm_86                 1        3
 
 14 kernels, 4 with spills
 i: a cubin counts no spills, so its annotations of spill and refill instructions are counted
-maybe: cubins from before CUDA 12.6 record no spills, so a stack is taken as a sign; local arrays need one too
+maybe: cubins from before CUDA 12.6 and some other files record no spills, so a stack is taken as a sign; local arrays need one too
 
 "#]]);
 }
@@ -139,6 +139,8 @@ image 0: sm_35 cubin
     shared_bytes: 512
     scratch_bytes: 0
     param_bytes: 24
+    occupancy: 64
+    occupancy_limit: hardware
     linkage: GLOBAL
     barriers: 3
     frame_bytes: 0
@@ -180,6 +182,8 @@ image 0: gfx1100 hsaco
     spills: 0
     scalar_spills: 0
     param_bytes: 28
+    occupancy: 16
+    occupancy_limit: hardware
     arguments:
       offset  size  kind           address_space
            0     4  by_value

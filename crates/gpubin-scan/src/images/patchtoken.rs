@@ -53,7 +53,6 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
                 .with("barriers", resources.barrier_count)
                 .with("required_group_size", resources.required_group_size.map(Value::list))
                 .with("private_bytes", resources.private_bytes)
-                .with("has_spills", resources.has_spills)
                 .with("checksum", Value::hex(native.header().checksum.get()))
                 .with("arguments", Value::list(native.arguments()?.iter().map(argument_details)))
                 .with("tokens", tokens(native.tokens())?))

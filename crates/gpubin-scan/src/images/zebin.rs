@@ -34,10 +34,7 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
     for native in &zebin.kernels()? {
         let spills = native.spill_bytes().map(|bytes| bytes.div_ceil(register_bytes));
         let kernel = Kernel {
-            name: match native.info.name {
-                Cow::Borrowed(name) => name.as_bytes(),
-                _ => b"",
-            },
+            name: native.name,
             code: Some(native.code.bytes()),
             code_size: Some(native.code.len()),
             registers: native.grf_count(),

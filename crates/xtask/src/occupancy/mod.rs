@@ -50,6 +50,6 @@ fn kernels(product: &Product, args: &[&str], image: &Path) -> Result<HashMap<Str
 
 pub(crate) fn run(is_quick: bool) -> Result<()> {
     let (product, folder) = (Product::build()?, tempfile::tempdir()?);
-    let amd = amd::compare(&product, folder.path(), is_quick);
-    nvidia::compare(&product, folder.path(), is_quick).and(amd)
+    amd::compare(&product, folder.path(), is_quick)?;
+    nvidia::compare(&product, folder.path(), is_quick)
 }
