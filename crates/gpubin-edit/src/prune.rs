@@ -113,7 +113,7 @@ fn is_known(target: &Target) -> bool {
 }
 
 /// One use of a [`Prune`].
-struct Run<'p> {
+pub(crate) struct Run<'p> {
     prune: &'p Prune,
     seen: Mutex<Seen>,
 }
@@ -126,7 +126,7 @@ struct Seen {
 }
 
 impl<'p> Run<'p> {
-    fn new(prune: &'p Prune) -> Self {
+    pub(crate) fn new(prune: &'p Prune) -> Self {
         let none = vec![false; prune.keep.len()];
         Self { prune, seen: Mutex::new(Seen { is_served: none.clone(), is_built_for: none }) }
     }

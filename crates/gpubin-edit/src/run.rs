@@ -199,3 +199,47 @@ impl<'a> Draft<'a> {
         report
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gpubin_testkit::{fixture, position};
+
+    use super::*;
+    use crate::Prune;
+
+    /// A disk that changes a byte a little past the first `needle`.
+    struct Faulty {
+        bytes: Vec<u8>,
+        needle: &'static [u8],
+        distance: usize,
+    }
+
+    impl Sink for Faulty {
+        fn append(&mut self, pieces: &Pieces<'_>) -> io::Result<()> {
+            Sink::append(&mut self.bytes, pieces)
+        }
+
+        fn read_back(&self) -> io::Result<Box<dyn AsRef<[u8]> + '_>> {
+            let mut bytes = self.bytes.clone();
+            bytes[position(&self.bytes, self.needle) + self.distance] ^= 8;
+            Ok(Box::new(bytes))
+        }
+    }
+
+    #[test]
+    fn reading_back_finds_a_wrong_byte() {
+        let prune = Prune::new().keep(["gfx90a", "sm_86"].map(|name| name.parse().unwrap()));
+        for (name, needle, distance) in [
+            ("edit/fixed.exe", &b"amdhsa.kernels"[..], 0),
+            ("edit/fixed.exe", b"FPIH", 8),
+            ("edit/units.a", b".nv.info", 1),
+            ("amd/v3.ccob", b"CCOB", 200),
+            ("sample.whl", b"libsample_rocm.so", 200),
+        ] {
+            let mut sink = Faulty { bytes: Vec::new(), needle, distance };
+            let context = Context { job: &crate::prune::Run::new(&prune), path: name, threads: 1 };
+            let error = run(context, &fixture(name), &mut sink).unwrap_err();
+            assert!(matches!(error.kind(), ErrorKind::ReadBack(_)), "{name}: {error}");
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! Reads an edited binary as any other, and compares it with what was meant.
 
+use std::fmt::{self, Display};
+
 use elf_sections::Elf;
 use gpubin_bytes::Buffer;
 use gpubin_scan::{Image, Unit};
@@ -14,50 +16,78 @@ type Original<'o, 'a> = (&'o Unit<'a>, &'o Image);
 impl<'a> Edited<'a> {
     /// Checks `output`, and counts its images.
     pub(crate) fn verify(&self, context: Context<'_>, output: &[u8]) -> Result<Report, Error> {
-        let mut report = Report { notes: self.notes.clone(), ..Report::default() };
-        if !self.is_changed {
-            if self.has_images() && output != self.binary.bytes {
-                return Err(Error::read_back(format_args!("{} differs", self.binary.place)));
-            }
-            self.binary.images().for_each(|image| report.count_after(image));
-            return Ok(report);
-        }
-        let member = self.binary.member.as_deref();
-        let found = Binary::survey(context, member, output).map_err(Error::read_back)?;
-        self.compare_images(context, &found)?;
-        self.compare_pointers(output)?;
+        let (binary, mut report) =
+            (&self.binary, Report { notes: self.notes.clone(), ..Report::default() });
+        let checked = if !self.is_changed {
+            binary.images().for_each(|image| report.count_after(image));
+            require(!self.has_images() || output == binary.bytes, &binary.place)
+        } else if self.targets.is_empty() || binary.by_offset.len() < binary.units.len() {
+            self.compare_walk(context, binary.units.iter(), output, &mut report)
+        } else {
+            self.compare_sections(context, output, &mut report)
+        };
+        checked.and_then(|()| self.compare_pointers(output)).map_err(Error::read_back)?;
 
-        found.images().for_each(|image| report.count_after(image));
-        let size = Change { before: self.binary.bytes.len() as u64, after: self.size };
-        report.members.extend(member.map(|name| MemberSize { name: name.into(), size }));
+        let size = Change { before: binary.bytes.len() as u64, after: self.size };
+        let changed = binary.member.clone().filter(|_| self.is_changed);
+        report.members.extend(changed.map(|name| MemberSize { name, size }));
         Ok(report)
     }
 
-    fn compare_images(&self, context: Context<'_>, found: &Binary<'_>) -> Result<(), Error> {
-        let units = self.binary.units.iter();
+    /// Walks only the sections that were rewritten. Searching the others takes as long as copying
+    /// them, and their images must be where they were.
+    fn compare_sections(
+        &self,
+        context: Context<'_>,
+        output: &[u8],
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let (old, new) = (Elf::parse(self.binary.bytes)?, Elf::parse(output)?);
+        for section in old.sections().skip(1) {
+            let (old, new) = (section.data()?, new.section(section.index())?.data()?);
+            let units = self.binary.units_in(old);
+            if self.targets.iter().any(|(index, _)| *index == section.index()) {
+                self.compare_walk(context, units.into_iter(), new.bytes(), report)?;
+                continue;
+            }
+            threads::map(&units, context.threads, |unit, (): &mut ()| {
+                let stored = unit.stored();
+                let is_same =
+                    new.skip(stored.offset() - old.offset()).bytes().starts_with(stored.bytes());
+                require(is_same, describe(&unit.images()[0]))
+            })?;
+            units.iter().flat_map(|unit| unit.images()).for_each(|image| report.count_after(image));
+        }
+        Ok(())
+    }
+
+    /// Checks that `output` holds what stays of `units`, and no more.
+    fn compare_walk<'u>(
+        &self,
+        context: Context<'_>,
+        units: impl Iterator<Item = &'u Unit<'a>>,
+        output: &[u8],
+        report: &mut Report,
+    ) -> Result<(), Error>
+    where
+        'a: 'u,
+    {
         let originals: Vec<Original<'_, 'a>> = units
             .flat_map(|unit| unit.images().iter().map(move |image| (unit, image)))
             .filter(|(_, image)| self.fates[image.id as usize] != Fate::Drop)
             .collect();
-        let count = found.images().count();
-        if count != originals.len() {
-            return Err(Error::read_back(format_args!(
-                "it has {count} images, not {}",
-                originals.len()
-            )));
+        if output.is_empty() && originals.is_empty() {
+            return Ok(());
         }
+        let found = Binary::survey(context, self.binary.member.as_deref(), output)?;
+        require(found.images().count() == originals.len(), "the number of images")?;
         let largest = found.units.iter().filter(|unit| unit.is_compressed()).map(Unit::size).max();
         let threads = threads::within_budget(context.threads, largest.unwrap_or(0));
         threads::map(&found.units, threads, |unit, buffers: &mut [Buffer; 2]| {
             let originals = &originals[unit.images()[0].id as usize..][..unit.images().len()];
-            match self.is_same(unit, originals, buffers).map_err(Error::read_back)? {
-                true => Ok(()),
-                false => Err(Error::read_back(format_args!(
-                    "{}: image {} differs",
-                    originals[0].1.place, originals[0].1.id
-                ))),
-            }
+            require(self.is_same(unit, originals, buffers)?, describe(originals[0].1))
         })?;
+        found.images().for_each(|image| report.count_after(image));
         Ok(())
     }
 
@@ -71,9 +101,8 @@ impl<'a> Edited<'a> {
             Outcome::Done(proof) => proof,
             Outcome::Left(_) => None,
         };
-        let describe = |image: &Image| (image.format, image.place.section.clone());
         let is_alike = |(new, (_, old)): (&Image, &Original<'_, 'a>)| {
-            describe(new) == describe(old) && (new.target == old.target || old.container.is_none())
+            new.format == old.format && (new.target == old.target || old.container.is_none())
         };
         if !unit.images().iter().zip(originals).all(is_alike) {
             return Ok(false);
@@ -114,18 +143,18 @@ impl<'a> Edited<'a> {
         if self.targets.is_empty() {
             return Ok(());
         }
-        let splice = Elf::parse(output)
-            .map_err(Error::from)
-            .and_then(host::open)
-            .map_err(Error::read_back)?;
-        for (section, targets) in &self.targets {
-            if splice.targets(*section).map_err(Error::read_back)? != *targets {
-                return Err(Error::read_back(format_args!(
-                    "{}: a pointer misses its container",
-                    self.binary.place
-                )));
-            }
-        }
-        Ok(())
+        let splice = host::open(Elf::parse(output)?)?;
+        let mut sections = self.targets.iter();
+        sections.try_for_each(|(index, targets)| {
+            require(splice.targets(*index)? == *targets, "a pointer to a container")
+        })
     }
+}
+
+fn describe(image: &Image) -> impl Display {
+    fmt::from_fn(|f| write!(f, "{}: image {}", image.place, image.id))
+}
+
+fn require(is_same: bool, what: impl Display) -> Result<(), Error> {
+    if is_same { Ok(()) } else { Err(Error::unsupported(format_args!("{what} differs"))) }
 }

@@ -73,8 +73,9 @@ fn check_library(
     sizes: &Sizes,
 ) -> Result<String> {
     let probe = |path: &Path| {
-        let mut python = command("python3", &["-c", include_str!("probe.py")]);
-        tool::text(python.arg(path.canonicalize()?).args([&args.nvidia, &args.amd]))
+        let script = crate::workspace_root().join("crates/xtask/src/edits/probe.py");
+        let paths = [script, path.canonicalize()?];
+        tool::text(command("python3", &[]).args(paths).args([&args.nvidia, &args.amd]))
     };
     let expected = probe(input).context("the original")?;
     check_after_tools(input, output, |path| {
@@ -104,7 +105,10 @@ fn check_library(
         .filter(|it| it.format == "cubin" && it.section.as_deref() == Some(".nv_fatbin"))
         .count();
     if cubins > 0 {
-        ensure!(listed_cubins(output)? == cubins, "cuobjdump does not list the {cubins} cubins");
+        ensure!(
+            listed_cubins(input, output)? == cubins,
+            "cuobjdump does not list the {cubins} cubins"
+        );
     }
     let served = expected
         .lines()
@@ -114,11 +118,11 @@ fn check_library(
     Ok(format!("the same code behind {served} wrappers{numbers}"))
 }
 
-fn listed_cubins(path: &Path) -> Result<usize> {
-    Ok(tool::text(command("cuobjdump", &["-lelf"]).arg(path))?
-        .lines()
-        .filter(|it| it.starts_with("ELF file"))
-        .count())
+/// How many cubins cuobjdump lists in `output`. Its version 13 fails on some older `input`.
+fn listed_cubins(input: &Path, output: &Path) -> Result<usize> {
+    let list = |name: &str, path: &Path| tool::text(command(name, &["-lelf"]).arg(path));
+    let name = if list("cuobjdump", input).is_ok() { "cuobjdump" } else { "cuobjdump-12" };
+    Ok(list(name, output)?.lines().filter(|line| line.starts_with("ELF file")).count())
 }
 
 fn check_static_library(
@@ -130,7 +134,7 @@ fn check_static_library(
     let symbols = same_index(input, output)?;
     let cubins =
         product.records::<Image>(&["ls"], output)?.iter().filter(|it| it.format == "cubin").count();
-    ensure!(listed_cubins(output)? == cubins, "cuobjdump does not list the {cubins} cubins");
+    ensure!(listed_cubins(input, output)? == cubins, "cuobjdump does not list the {cubins} cubins");
     Ok(format!("{symbols} symbols in the index, {cubins} cubins"))
 }
 

@@ -11,6 +11,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 HIP_MAGIC, CUDA_MAGIC = 0x48495046, 0x466243B1
@@ -78,7 +79,9 @@ def from_bundle(address: int, gfx: str) -> str:
     if ctypes.string_at(address, 4) == b"CCOB":
         is_wide = word(address) >> 32 & 0xFFFF == 3
         total, _, stored_hash = struct.unpack_from("<QQ8s" if is_wide else "<II8s", ctypes.string_at(address + 8, 24))
-        plain = run("zstd", "-dcq", "--memory=2048MB", data=ctypes.string_at(address, total)[32 if is_wide else 24 :])
+        stream = ctypes.string_at(address, total)[32 if is_wide else 24 :]
+        is_zlib = word(address) >> 48 == 0
+        plain = zlib.decompress(stream) if is_zlib else run("zstd", "-dcq", "--memory=2048MB", data=stream)
         assert hashlib.md5(plain).digest()[:8] == stored_hash, "wrong hash"
         inflated = ctypes.create_string_buffer(plain, len(plain) + 4096)
         address = ctypes.addressof(inflated)
