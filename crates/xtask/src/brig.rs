@@ -13,7 +13,7 @@ use crate::tool;
 /// The module that is made for timing has this many kernels, of about 60 instructions each.
 const TIMED_KERNELS: usize = 4000;
 
-/// Compare `disasm` on BRIG with HSAILasm, byte for byte
+/// Compare `disasm` on BRIG with `HSAILasm`, byte for byte
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Modules, HSAIL sources to assemble first, or folders of both [default: the fixtures]
