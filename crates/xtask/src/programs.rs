@@ -124,7 +124,10 @@ fn is_same_line(ours: &str, theirs: &str) -> bool {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let first =
         ours.lines().filter_map(|line| line.split_once('|')).find(|it| !it.0.trim().is_empty());
-    first.is_none_or(|(_, line)| squeezed(theirs).contains(&squeezed(line)))
+    // For a missing key we show the start of the descriptor, and llvm-mc its end.
+    let line = first
+        .map(|(_, line)| if line.contains(".amdhsa_kernel") { ".end_amdhsa_kernel" } else { line });
+    line.is_none_or(|line| squeezed(theirs).contains(&squeezed(line)))
 }
 
 fn same(ours: &[u8], theirs: &[u8]) -> Result<()> {

@@ -1,4 +1,4 @@
-//! `.macro`, `.rept`, `.irp` and `.irpc`: bodies, their arguments, and substitution.
+//! `.macro`, `.rept`, `.irp` and `.irpc`: bodies, parameters and substitution.
 
 use alloc::borrow::Cow;
 use alloc::format;
@@ -9,6 +9,7 @@ use core::cell::{Cell, OnceCell};
 use core::fmt::Write;
 use core::ops::Range;
 
+use super::argument::argument;
 use super::diagnostic::{Fault, Result, did_you_mean};
 use super::line::{Line, Lines};
 use super::run::{COST_OF_EXPANSION, Flow, Run};
@@ -107,47 +108,6 @@ fn body(
     Err(Fault::new(span.clone(), format!("this has no `{}`", closes[0])))
 }
 
-/// Reads one argument. Outside parentheses a space ends it, unless an operator is on either side.
-fn argument<'t>(line: &mut Line<'t>) -> Result<Cow<'t, str>> {
-    let (mut text, mut depth, mut joins) = (Cow::Borrowed(""), 0usize, true);
-    while !line.is_done() && (depth > 0 || line.peek(0) != b',') {
-        let is_operator = b"+-~/*=|^&!<>".contains(&line.peek(0));
-        if line.follows_space() && !text.is_empty() {
-            if depth > 0 {
-                text += " ";
-            } else if !joins && !is_operator {
-                break;
-            }
-        }
-        let token = match line.rest().as_bytes() {
-            [b'=' | b'!' | b'<' | b'>', b'=', ..] => {
-                [&line.rest()[..2], line.take_token(), line.take_token()][0]
-            }
-            [b'=', ..] => return Err(line.expected("an argument")),
-            _ => line.take_token(),
-        };
-        depth = (depth + usize::from(token == "(")).saturating_sub(usize::from(token == ")"));
-        text += token.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(token);
-        joins = is_operator;
-    }
-    if depth > 0 { Err(line.expected("`)`")) } else { Ok(text) }
-}
-
-/// Reads `<text>`, in which `!` escapes.
-fn bracketed(line: &mut Line) -> Option<String> {
-    let mut letters = line.rest().strip_prefix('<')?.chars();
-    let mut text = String::new();
-    loop {
-        match letters.next()? {
-            '>' => break,
-            '!' => text.push(letters.next()?),
-            letter => text.push(letter),
-        }
-    }
-    line.advance(line.rest().len() - letters.as_str().len());
-    Some(text)
-}
-
 impl Run<'_, '_> {
     pub(super) fn define_macro(
         &mut self,
@@ -205,19 +165,6 @@ impl Run<'_, '_> {
     ) -> Result<Range<usize>> {
         let body = body(lines, opens, closes, span)?;
         self.charge(body.len(), span).and(Ok(body))
-    }
-
-    /// Reads an argument with the forms that `.altmacro` adds.
-    fn argument<'t>(&mut self, line: &mut Line<'t>) -> Result<Cow<'t, str>> {
-        if self.is_altmacro && line.eat(b'%') {
-            Ok(self.integer(line)?.to_string().into())
-        } else if self.is_altmacro
-            && let Some(text) = bracketed(line)
-        {
-            Ok(text.into())
-        } else {
-            argument(line)
-        }
     }
 
     pub(super) fn call(&mut self, called: &Macro, mut line: Line, span: Range<usize>) -> Result {

@@ -8,6 +8,7 @@ use gfx_target::{Processor, TargetId};
 
 use crate::Isa;
 
+mod argument;
 mod conditional;
 mod data;
 mod debug;

@@ -1,6 +1,5 @@
 //! `gpubin asm`.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -37,7 +36,8 @@ pub(crate) fn run(args: &args::Asm) -> io::Result<Status> {
     match assembler.build(&source, options) {
         Ok(built) => {
             draw(&built.warnings);
-            write(&args.output, &built.bytes).map_err(|error| in_file(&args.output, &error))?;
+            atomic::write_output(&args.output, &built.bytes)
+                .map_err(|error| in_file(&args.output, &error))?;
             Ok(Status::Done)
         }
         Err(AssembleError::Source(diagnostics)) => {
@@ -61,18 +61,6 @@ fn include(name: &str, from: &str, folders: &[PathBuf]) -> Result<Included, Stri
         .ok_or("it is not here, in any -I folder, or beside this file")?;
     let bytes = input::read(&path).map_err(|error| error.to_string())?;
     Ok(Included { name: path.display().to_string(), bytes })
-}
-
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if path == Path::new("-") {
-        return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
-    }
-    // A device or a pipe, such as /dev/null, must not be replaced.
-    if path.metadata().is_ok_and(|it| !it.is_file()) {
-        return File::create(path)?.write_all(bytes);
-    }
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
-    atomic::write(folder.unwrap_or(Path::new(".")), path, bytes)
 }
 
 fn draw(diagnostics: &[Diagnostic]) {
