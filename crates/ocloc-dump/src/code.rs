@@ -109,8 +109,13 @@ pub(crate) enum Choice<'a> {
 }
 
 impl Choice<'_> {
-    pub(crate) fn needs_assembler(&self) -> bool {
-        !matches!(self, Self::Bytes(_))
+    /// About how many bytes of code the assembler is to make.
+    pub(crate) fn size_to_assemble(&self) -> usize {
+        const TEXT_PER_BYTE: usize = 6;
+        match self {
+            Self::Bytes(_) => 0,
+            Self::Text(text) | Self::Either(text, _) => text.len() / TEXT_PER_BYTE,
+        }
     }
 }
 

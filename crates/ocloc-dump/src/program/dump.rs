@@ -37,7 +37,9 @@ pub(crate) fn dump<'a>(
     let device = Some(Device::from_core(program.core()));
     let translator = Translator::new(device, options, &mut dump.warnings);
     let kernels = program.kernels().enumerate().collect();
-    let kernels = parallel::map(kernels, options.isa.is_some(), |(index, kernel)| {
+    let code_size =
+        options.isa.map_or(0, |_| program.kernels().map(|it| it.code().bytes().len()).sum());
+    let kernels = parallel::map(kernels, code_size, |(index, kernel)| {
         DumpedKernel::new(index, kernel, &translator, options)
     })?;
 

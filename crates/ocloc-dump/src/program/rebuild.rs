@@ -34,9 +34,9 @@ pub(crate) fn rebuild(
 
     let mut stems = stems();
     let kernels = kernels.into_iter().map(|kernel| (stems.next(kernel.name), kernel)).collect();
-    let kernels = parallel::map(kernels, false, |(stem, text)| Loaded::read(stem, text, &source))?;
-    let is_heavy = kernels.iter().filter(|kernel| kernel.choice.needs_assembler()).count() > 1;
-    let kernels = parallel::map(kernels, is_heavy, |kernel| kernel.build(&source, options))?;
+    let kernels = parallel::map(kernels, 0, |(stem, text)| Loaded::read(stem, text, &source))?;
+    let code_size = kernels.iter().map(|kernel| kernel.choice.size_to_assemble()).sum();
+    let kernels = parallel::map(kernels, code_size, |kernel| kernel.build(&source, options))?;
     let (kernels, notes): (Vec<_>, Vec<_>) = kernels.into_iter().unzip();
     warnings.extend(notes.into_iter().flatten());
 

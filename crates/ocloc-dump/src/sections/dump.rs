@@ -42,7 +42,8 @@ pub(crate) fn dump<'a>(
     }
 
     let translator = Translator::new(zebin.device()?, options, &mut dump.warnings);
-    let code = parallel::map(code, options.isa.is_some(), |(stem, symbols_end, data)| {
+    let code_size = options.isa.map_or(0, |_| code.iter().map(|(.., data)| data.len()).sum());
+    let code = parallel::map(code, code_size, |(stem, symbols_end, data)| {
         // As in ocloc's dump, the text has the padding too, as `illegal` instructions.
         let mut code = translator.dump(data, data);
         let end = instructions(data).len() as u64;

@@ -65,7 +65,7 @@ fn device(
 
 /// For each entry, the contents of its file. Text is assembled.
 fn read_files<'a>(list: &List<'_>, source: &CodeSource<'a>) -> Result<Vec<Code<'a>>, Error> {
-    let choices = parallel::map(list.entries.iter().collect(), false, |entry| {
+    let choices = parallel::map(list.entries.iter().collect(), 0, |entry| {
         let choice = match entry.role() {
             Role::Code => source.choose(&entry.stem, &code_files(&entry.stem), entry.line)?,
             _ => {
@@ -75,8 +75,8 @@ fn read_files<'a>(list: &List<'_>, source: &CodeSource<'a>) -> Result<Vec<Code<'
         };
         Ok((entry, choice))
     })?;
-    let is_heavy = choices.iter().filter(|(_, choice)| choice.needs_assembler()).count() > 1;
-    parallel::map(choices, is_heavy, |(entry, choice)| {
+    let code_size = choices.iter().map(|(_, choice)| choice.size_to_assemble()).sum();
+    parallel::map(choices, code_size, |(entry, choice)| {
         source.resolve(choice, &code_files(&entry.stem), |_| false)
     })
 }

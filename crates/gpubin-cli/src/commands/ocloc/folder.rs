@@ -34,9 +34,8 @@ pub(super) fn leave(path: &Path, bytes: &[u8], kept: &Path) -> io::Result<()> {
 /// that is killed leaves nothing that could be taken for a dump.
 pub(super) fn write(folder: &Path, dump: &Dump<'_>, input: &Path) -> io::Result<()> {
     let is_new = !folder.exists();
-    if is_new {
-        fs::create_dir_all(folder).map_err(|error| about(folder, error))?;
-    } else {
+    let mut entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
+    if entries.as_mut().map_err(|error| about(folder, error))?.next().is_some() {
         make_room(folder, dump, input)?;
     }
     write_files(folder, dump).inspect_err(|_| {
