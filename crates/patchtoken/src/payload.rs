@@ -259,7 +259,7 @@ payloads! {
     Constructor for CONSTRUCTOR_DESTRUCTOR_KERNEL_PROGRAM_BINARY_INFO {
         kind: u32 = Type, inline_data_size: u32 = InlineDataSize,
     }
-    /// The size of the list of free registers for GTPin.
+    /// The size of the list of free registers for instrumentation.
     FreeRegisters for GTPIN_FREE_GRF_INFO {
         buffer_size: u32 = BufferSize,
     }

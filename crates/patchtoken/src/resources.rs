@@ -15,8 +15,6 @@ pub struct Resources {
     pub scratch_bytes: u64,
     /// Private memory in a global buffer, for each hardware thread.
     pub private_bytes: u64,
-    /// `UsesStatelessSpillFill`, which the compiler sets for any scratch space.
-    pub has_spills: Option<bool>,
     /// How many barriers it uses.
     pub barrier_count: Option<u32>,
     /// The only work-group size that it can run with.
@@ -36,7 +34,6 @@ impl Kernel<'_> {
                     it.grf_count = environment.num_grf_required;
                     it.simd_width = environment.largest_compiled_simd_size;
                     it.barrier_count = environment.has_barriers;
-                    it.has_spills = environment.uses_stateless_spill_fill.map(|flag| flag != 0);
                     let size = [
                         environment.required_work_group_size_x,
                         environment.required_work_group_size_y,

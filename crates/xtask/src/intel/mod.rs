@@ -17,7 +17,7 @@ use crate::product::{Image, Product};
 pub(crate) struct Args {
     /// Files or folders whose Intel images are compared too
     paths: Vec<PathBuf>,
-    /// A folder with IGC's patch_list.h and its neighbours, to compare `-patch` too
+    /// A folder with IGC's headers for patch tokens, to compare `-patch` too
     #[arg(long, value_name = "DIR")]
     patch: Option<PathBuf>,
     /// Time the two instead, over so many runs
