@@ -13,12 +13,12 @@ const AFTER_HELP: &str = "\
 Examples:
   gpubin ls torch-*.whl                      which GPUs is it for?
   gpubin kernels librocblas.so --spills      what spills?
-  gpubin extract libcublas.so -t h100 -o out
+  gpubin check torch-*.whl --gpu rtx5090     will it run there?
+  gpubin prune torch-*.whl --keep h100 -o small/
 
-Exit status: 0 done; 1 no GPU code, or no match; 2 an error.";
+Exit status: 0 done; 1 the answer is no (no GPU code, no match, a regression); 2 an error.";
 
-/// Find, list, extract and disassemble the GPU code in libraries, executables, wheels and folders,
-/// and assemble AMD's.
+/// Read, compare, edit and shrink the GPU code in libraries, executables, wheels and folders
 #[derive(Debug, Parser)]
 #[command(name = "gpubin", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -41,7 +41,7 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:\n  gpubin extract librocrand.so -t gfx90a -o out\n  \
         gpubin extract 'file:///opt/rocm/lib/librocrand.so#offset=8192&size=1024' -o out")]
     Extract(Extract),
-    /// Print the instructions: AMD's as `llvm-objdump -d` does, PTX as it is, and SASS by nvdisasm
+    /// Print the instructions: AMD's, PTX and HSAIL, SASS by nvdisasm, and Intel's by IGA
     #[command(after_help = "Examples:\n  gpubin disasm librocrand.so -t mi250 -k generate\n  \
         gpubin disasm --raw -t gfx1100 shader.bin")]
     Disasm(Disasm),
@@ -57,6 +57,8 @@ pub(crate) enum Command {
     Replace(commands::replace::Args),
     Prune(commands::prune::Args),
     Ocloc(commands::ocloc::Args),
+    Completions(commands::manual::Completions),
+    Man(commands::manual::Man),
 }
 
 pub(crate) const PATH_HELP: &str = "A library, executable, object, wheel, folder, bundle, fatbin or \
@@ -78,7 +80,7 @@ pub(crate) struct Selection {
 
 #[derive(Debug, Args)]
 pub(crate) struct Filters {
-    /// Only images built for this target or product: gfx942, sm_86, 8.6, compute_90, mi300x, h100
+    /// Only images built for this target or product: gfx942, sm_86, 8.6, compute_90, dg2, mi300x, h100
     #[arg(
         short,
         long = "target",

@@ -37,6 +37,8 @@ fn main() -> ExitCode {
         Command::Size(args) => commands::size::run(&args),
         Command::Diff(args) => commands::diff::run(&args),
         Command::Check(args) => commands::check::run(&args),
+        Command::Completions(args) => commands::manual::completions(&args),
+        Command::Man(args) => commands::manual::man(&args),
         Command::Pack(args) => commands::pack::run(&args),
         Command::Patch(args) => commands::patch::run(&args),
         Command::Replace(args) => commands::replace::run(&args),

@@ -1,5 +1,5 @@
-//! Read the GPU binaries of AMD and NVIDIA, wherever they are: a library, a DLL, a static
-//! library, a wheel or a folder.
+//! Read and edit the GPU binaries of AMD, NVIDIA, Intel and HSA, wherever they are: a library, a
+//! DLL, a static library, a wheel or a folder.
 //!
 //! # Which kernels spill?
 //!
@@ -43,17 +43,23 @@
 //! |---|---|
 //! | `scan` | The vendor-neutral model, at the top of this crate |
 //! | `paths`, `threads`, `demangle`, `disasm` | For `scan`: files and folders, parallel walks, C++ names, listings |
+//! | `survey` | For `scan`: sizes, differences between builds, and support for a GPU |
+//! | `edit` | Pruning, replacing and packing images |
 //! | `cubin` | NVIDIA fatbins and cubins |
 //! | `offload-bundle` | Clang offload bundles, LLVM offload binaries and kpack archives |
 //! | `hsaco` | AMDGPU code objects |
 //! | `gcn-asm` | AMD instructions: decode, print, parse and encode |
+//! | `asm` | For `gcn-asm`: the assembler of whole programs |
 //! | `gfx-target` | AMD processors and target ids |
+//! | `zebin`, `patchtoken`, `ocloc-dump` | Intel's formats, and their dump |
+//! | `brig` | HSA's BRIG |
 //! | `elf-sections` | The ELF views that the others stand on |
 //! | `alloc`, `std` | Decompression and indexes; SIMD chosen at run time |
 //! | `c-zstd` | The C zstd library, which is several times faster and needs a C compiler |
 //! | `verify` | Checking the hash of compressed bundles |
+//! | `iga` | Loading Intel's IGA library at run time |
 //!
-//! All but the last two are on by default.
+//! All but the last three are on by default.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -33,7 +33,7 @@ impl Visitor for Disasm<'_> {
     const USES_THREADS: bool = true;
 
     fn lists(&self) -> &'static str {
-        "images with machine code or PTX"
+        "images with instructions to print"
     }
 
     fn reads(&self, _: &Image) -> bool {

@@ -8,6 +8,7 @@ pub(crate) mod extract;
 pub(crate) mod info;
 pub(crate) mod kernels;
 pub(crate) mod ls;
+pub(crate) mod manual;
 pub(crate) mod ocloc;
 pub(crate) mod pack;
 pub(crate) mod patch;

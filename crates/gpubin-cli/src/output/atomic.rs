@@ -3,11 +3,6 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-/// Writes `bytes` to `path`, replacing any file or link that is there.
-pub(crate) fn write(_folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    gpubin::edit::write_file(path, bytes)
-}
-
 /// Writes the result of a command to what its `-o` names: a file, a device, or `-`.
 pub(crate) fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path == Path::new("-") {

@@ -30,6 +30,8 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
             registers: Some(routine.registers()?.slots()),
             shared_bytes: Some(size(Segment::GROUP)),
             scratch_bytes: Some(size(Segment::PRIVATE).saturating_add(size(Segment::SPILL))),
+            // In 32-bit slots, as the registers are.
+            spills: size(Segment::SPILL).div_ceil(4).try_into().ok(),
             param_bytes: Some(size(Segment::KERNARG)),
             ..Kernel::default()
         };

@@ -115,7 +115,10 @@ impl Demand {
         // Where the size is free, it is not to blame if an equally good one has another limit.
         let best = |demand: Self| {
             let each = sizes.clone().map(|warps| demand.in_blocks_of(warps));
-            each.max_by_key(|&(warps, limit)| (warps, limit == Limit::Registers, limit != Limit::BlockSize)).unwrap_or((0, Limit::BlockSize))
+            each.max_by_key(|&(warps, limit)| {
+                (warps, limit == Limit::Registers, limit != Limit::BlockSize)
+            })
+            .unwrap_or((0, Limit::BlockSize))
         };
         let (waves, limit) = best(self);
         let fewer = (1..self.registers.div_ceil(REGISTER_STEP).min(32)).rev();

@@ -44,7 +44,7 @@ function partOf(name, own, levels) {
     return kernels().map(leaf);
   });
   return {
-    name, kernels,
+    name, kernels, label: name.split("/").at(-1),
     size: own.reduce((sum, piece) => sum + piece.size, 0),
     isGpu: own.some((piece) => piece.isGpu),
     children: lazily(() => children().filter((it) => it.size > 0).sort((one, other) => other.size - one.size)),

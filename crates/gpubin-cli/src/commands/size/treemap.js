@@ -5,7 +5,7 @@ const LABEL_HEIGHT = 18;
 
 /**
  * @typedef {{x: number, y: number, width: number, height: number}} Box
- * @typedef {{name: string, size: number, isGpu: boolean, children: () => Part[]}} Part
+ * @typedef {{name: string, label?: string, size: number, isGpu: boolean, children: () => Part[]}} Part
  */
 
 /**
@@ -54,8 +54,10 @@ function squarify(parts, { x, y, width, height }) {
 function drawTreemap(map, root, zoom) {
   const tile = (tag, path, box, hue) => {
     const part = path.at(-1);
-    const hasRoom = box.width > 36 && box.height >= LABEL_HEIGHT;
-    const node = element(tag, hasRoom ? `${part.name}  ${bytes(part.size)}` : "");
+    const node = element(tag);
+    if (box.width > 36 && box.height >= LABEL_HEIGHT) node.append(element("span", part.label ?? part.name));
+    const hasRoomForSize = tag === "button" ? box.width > 140 : box.width > 62 && box.height >= 2 * LABEL_HEIGHT;
+    if (hasRoomForSize) node.append(Object.assign(element("span", bytes(part.size)), { className: "faint" }));
     const share = ((100 * part.size) / root.size).toFixed(1);
     node.title = `${path.map((it) => it.name).join(" › ")}\n${bytes(part.size)}, ${share}%`;
     node.style.cssText = `left:${box.x}px;top:${box.y}px;width:${box.width}px;height:${box.height}px;
