@@ -13,11 +13,7 @@ fn shell(folder: &Path, line: &str) -> Command {
     let path = env::join_paths(
         [binaries].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())),
     );
-    Command::new("sh")
-        .args(["-c", line])
-        .env("PATH", path.unwrap())
-        .current_dir(folder)
-        .stderr_to_stdout()
+    Command::new("sh").args(["-c", line]).env("PATH", path.unwrap()).current_dir(folder)
 }
 
 fn stdout(line: &str) -> String {

@@ -16,7 +16,7 @@ function search(words) {
   timed(() => Object.assign($("#search"), { value: words }).dispatchEvent(new Event("input")));
 }
 
-search("</SCRIPT>");
+search("<\/SCRIPT>");
 seen.found = texts("#rows .row > :first-child");
 seen.hasInjected = $("#injected") !== null;
 search("");
