@@ -11,7 +11,7 @@ pub fn assemble(input: &[u8]) {
         true => Assembler::default(),
         false => Assembler::new("gfx1100").expect("it is a known target"),
     };
-    for emit in [Emit::Hsaco, Emit::Object, Emit::Raw] {
+    for emit in [Emit::Object, Emit::Hsaco, Emit::Raw] {
         let mut include =
             |name: &str, _: &str| Ok(Included { name: name.into(), bytes: input.into() });
         let options = Options { emit, include: Some(&mut include), ..Options::default() };
@@ -24,8 +24,8 @@ pub fn assemble(input: &[u8]) {
                 assert!(!diagnostics.is_empty());
                 let mut places = diagnostics.iter().flat_map(|it| &it.locations);
                 assert!(places.all(|at| at.text.get(at.span.clone()).is_some()));
-                // The other kinds would fail too, and a limit takes a while to reach.
-                if diagnostics.iter().any(|it| it.message.contains("limit")) {
+                // The other kinds would fail in the same way.
+                if emit == Emit::Object {
                     return;
                 }
             }

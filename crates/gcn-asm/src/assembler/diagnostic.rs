@@ -122,14 +122,13 @@ pub(super) fn did_you_mean<'a>(
     // Among equally near names, one with the same letters is the likeliest.
     let sum = |name: &str| name.bytes().map(usize::from).sum::<usize>();
     let rank = |name: &'a str| {
-        (distance(wrong.as_bytes(), name.as_bytes()), sum(name) != sum(wrong), name)
+        Some((distance(wrong.as_bytes(), name.as_bytes(), most)?, sum(name) != sum(wrong), name))
     };
-    let (edits, _, name) = near.map(rank).min()?;
-    (edits <= most).then(|| format!("did you mean `{name}`?"))
+    near.filter_map(rank).min().map(|(.., name)| format!("did you mean `{name}`?"))
 }
 
-/// The Levenshtein distance. The crates that have it need `std`.
-fn distance(one: &[u8], other: &[u8]) -> usize {
+/// The Levenshtein distance, if it is at most `most`. The crates that have it need `std`.
+fn distance(one: &[u8], other: &[u8], most: usize) -> Option<usize> {
     let mut row: Vec<_> = (0..=other.len()).collect();
     for (done, byte) in one.iter().enumerate() {
         let mut diagonal = core::mem::replace(&mut row[0], done + 1);
@@ -138,6 +137,9 @@ fn distance(one: &[u8], other: &[u8]) -> usize {
             diagonal = row[at + 1];
             row[at + 1] = replaced.min(row[at].min(diagonal) + 1);
         }
+        if row.iter().all(|&edits| edits > most) {
+            return None;
+        }
     }
-    row[other.len()]
+    Some(row[other.len()]).filter(|&edits| edits <= most)
 }
