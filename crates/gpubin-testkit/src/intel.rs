@@ -18,10 +18,11 @@ pub const PROGRAMS: [&str; 5] = [
 ];
 
 /// The fixtures that are zebins or archives.
-pub const ZEBINS: [&str; 6] = [
+pub const ZEBINS: [&str; 7] = [
     "intel/dg2.zebin",
     "intel/icllp-32.zebin",
     "intel/linked.zebin",
+    "intel/no-kernels.zebin",
     "intel/tgllp-debug.zebin",
     "intel/fat.ar",
     "intel/generic.ar",

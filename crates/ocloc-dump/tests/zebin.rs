@@ -116,6 +116,15 @@ fn a_section_cannot_take_the_name_of_another_file() {
 }
 
 #[test]
+fn names_outside_a_string_table_are_refused() {
+    let original = fixture("intel/linked.zebin");
+    let type_of_last_section = original.len() - 64 + 4;
+    let binary = patched(&original, type_of_last_section, [1]);
+    let error = disassemble(&binary, &Options::default()).unwrap_err().to_string();
+    assert_eq!(error, "it cannot be dumped, because its names are not in a string table");
+}
+
+#[test]
 fn a_member_of_an_archive_can_be_edited_or_dropped() {
     let files = dump("intel/fat.ar", &Options::default());
     let files = replaced(&files, "members.txt", "64.9.0.9\n", "");

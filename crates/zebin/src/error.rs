@@ -13,7 +13,7 @@ pub enum ErrorKind {
     Read(gpubin_bytes::ErrorKind),
     #[error(transparent)]
     Elf(elf_sections::ErrorKind),
-    #[error("the ELF file is not a zebin: it has no .ze_info section for an Intel GPU")]
+    #[error("the ELF file is not a zebin: it has neither .ze_info nor notes for an Intel GPU")]
     NotAZebin,
     #[error(".ze_info is not valid YAML")]
     BadYaml,

@@ -48,7 +48,7 @@ pub struct Relocation<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Zebin<'a> {
     elf: Elf<'a>,
-    info: Section<'a>,
+    info: Option<Section<'a>>,
 }
 
 impl<'a> Zebin<'a> {
@@ -67,10 +67,13 @@ impl<'a> Zebin<'a> {
         let input = input.into();
         let elf = Elf::parse(input)?;
         let kind = SectionType(SectionKind::ZE_INFO.0);
-        match elf.sections().rfind(|section| section.header().kind == kind) {
-            Some(info) if Self::sniff(input.bytes()) => Ok(Self { elf, info }),
-            _ => Err(Error::new(input.offset(), ErrorKind::NotAZebin)),
+        let info = elf.sections().rfind(|section| section.header().kind == kind);
+        // A program without kernels has no `.ze_info`, but it has the notes.
+        let has_parts = info.is_some() || elf.section_by_name(Notes::SECTION).is_some();
+        if !has_parts || !Self::sniff(input.bytes()) {
+            return Err(Error::new(input.offset(), ErrorKind::NotAZebin));
         }
+        Ok(Self { elf, info })
     }
 
     /// The file as ELF.
@@ -101,9 +104,9 @@ impl<'a> Zebin<'a> {
         Ok(self.notes()?.device())
     }
 
-    /// The text of `.ze_info`.
+    /// The text of `.ze_info`, which is empty in a program without kernels.
     pub fn info_text(&self) -> Result<Input<'a>, Error> {
-        Ok(self.info.data()?)
+        Ok(self.info.map_or(Ok(Input::default()), |info| info.data())?)
     }
 
     /// The SPIR-V module that it was compiled from.

@@ -47,6 +47,9 @@ impl TargetFlags {
 }
 
 impl<'a> Notes<'a> {
+    /// The name of their section.
+    pub const SECTION: &'static str = ".note.intelgt.compat";
+
     /// Reads the notes of a zebin's ELF file.
     pub fn of(elf: &Elf<'a>) -> Result<Self, Error> {
         let mut it = Self::default();
@@ -58,7 +61,7 @@ impl<'a> Notes<'a> {
             *field = Some(header.machine.0.into()).filter(|&machine| machine != 0);
         }
         // Not all notes of the file, because `.note.intelgt.metrics` is no valid list of them.
-        for note in elf.section_by_name(".note.intelgt.compat").iter().flat_map(|it| it.notes()) {
+        for note in elf.section_by_name(Self::SECTION).iter().flat_map(|it| it.notes()) {
             let note = note?;
             if !note.owner.eq_ignore_ascii_case(b"IntelGT") {
                 continue;

@@ -20,9 +20,12 @@ pub enum Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// Reads the first document of a text.
+    /// Reads the first document of a text. No text at all is an empty map.
     pub fn parse(input: impl Into<Input<'a>>) -> Result<Self, Error> {
         let input = input.into();
+        if input.is_empty() {
+            return Ok(Self::Map(Vec::new()));
+        }
         let text = str::from_utf8(input.bytes()).map_err(|error| {
             Error::new(input.offset_of(error.valid_up_to() as u64), ErrorKind::BadYaml)
         })?;

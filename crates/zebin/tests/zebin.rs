@@ -37,6 +37,14 @@ fn kernels_have_the_resources_of_their_source() {
 }
 
 #[test]
+fn a_program_without_kernels_has_no_info() {
+    let file = fixture("intel/no-kernels.zebin");
+    let zebin = Zebin::parse(&file).unwrap();
+    assert!(zebin.kernels().unwrap().is_empty() && zebin.spirv().unwrap().is_some());
+    assert_eq!(zebin.device().unwrap(), Some(device("dg2")));
+}
+
+#[test]
 fn relocations_name_their_symbols() {
     let file = fixture("intel/linked.zebin");
     let mut found = Vec::new();
@@ -55,7 +63,7 @@ fn info_keeps_unknown_keys_and_places_its_errors() {
     assert_eq!(info.kernels[0].other[0].0, "future");
     let error = ZeInfo::parse("kernels:\n- execution_env: {slm_size: many}").unwrap_err();
     assert_eq!(error.to_string(), "`slm_size` in .ze_info is not a count at offset 0x25");
-    for text in ["a: &a [1]\nb: *a", "a: [", &"[".repeat(100_000), ""] {
+    for text in ["a: &a [1]\nb: *a", "a: [", &"[".repeat(100_000), "text"] {
         assert!(ZeInfo::parse(text).is_err());
     }
 }

@@ -1,5 +1,6 @@
 use alloc::vec::Vec;
 
+use elf_sections::{Elf, SectionType};
 use zebin::Zebin;
 
 use super::{Role, code_files, list, listed, relocations, stems, symbols};
@@ -15,6 +16,7 @@ pub(crate) fn dump<'a>(
 ) -> Result<(), Error> {
     let elf = zebin.elf();
     zebin.check_names()?;
+    check_string_tables(elf)?;
     frame::check_sections_are_apart(elf)?;
     zebin.for_each_relocation(drop)?;
     let symbols = symbols::rows(elf)?;
@@ -59,5 +61,16 @@ pub(crate) fn dump<'a>(
     }
     frame::write(elf, blanked, &mut sink.manifest, dump)?;
     sink.finish(SECTIONS, list::print(elf)?, dump);
+    Ok(())
+}
+
+/// Names must stay in the frame, which keeps a table of them only if its type says so.
+fn check_string_tables(elf: &Elf<'_>) -> Result<(), Error> {
+    let symbol_names = elf.section_by_type(SectionType::SYMTAB).map(|it| it.header().link);
+    for index in symbol_names.into_iter().chain([elf.header().section_names_index.into()]) {
+        if elf.section(index)?.header().kind != SectionType::STRTAB {
+            return Err(ErrorKind::Undumpable("its names are not in a string table").into());
+        }
+    }
     Ok(())
 }

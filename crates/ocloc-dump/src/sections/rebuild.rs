@@ -18,8 +18,6 @@ use crate::manifest::{Key, Manifest};
 use crate::names::SECTIONS;
 use crate::{Device, Error, Folder, Options, Rebuilt, folder, frame, parallel, text};
 
-const DEVICE_NOTES: &str = ".note.intelgt.compat";
-
 pub(crate) fn rebuild(
     list: &[u8],
     folder: &dyn Folder,
@@ -55,9 +53,9 @@ fn device(
     frame: Option<&Elf<'_>>,
     folder: &dyn Folder,
 ) -> Result<Option<Device>, Error> {
-    let data = folder::read(folder, DEVICE_NOTES)?.unwrap_or_default();
+    let data = folder::read(folder, Notes::SECTION)?.unwrap_or_default();
     let header = SectionHeader::new(SectionType::NOTE, SectionFlags::empty(), 4);
-    let notes = NewSection { name: DEVICE_NOTES.as_bytes(), header, data: &data };
+    let notes = NewSection { name: Notes::SECTION.as_bytes(), header, data: &data };
     let file = compose(list.class, list::identity(frame), &[notes])?;
     // Damaged notes matter only to text, which then asks for -device.
     Ok(Notes::of(&Elf::parse(&file)?).ok().and_then(|notes| notes.device()))
