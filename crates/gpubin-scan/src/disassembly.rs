@@ -3,6 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use brig::{Module, TextError};
 use gcn_asm::{Isa, Listing, ListingError};
 use gpubin_bytes::Input;
 
@@ -32,8 +33,8 @@ pub enum Disassembly<'a> {
         /// The kernels.
         kernels: Vec<Kernel<'a>>,
     },
-    /// A BRIG module. See [`Code::hsail`].
-    Hsail,
+    /// A BRIG module.
+    Hsail(Hsail<'a>),
 }
 
 impl<'a> Code<'a> {
@@ -47,7 +48,7 @@ impl<'a> Code<'a> {
             return Ok(Some(Disassembly::Iga { generation, kernels }));
         }
         let read = |input: Input<'a>| match self.image().format {
-            Format::Brig => Ok(Some(Disassembly::Hsail)),
+            Format::Brig => Ok(Some(Disassembly::Hsail(Hsail(*self)))),
             Format::Cubin => sass(input, self.bytes()).map(Some),
             _ if self.image().has_kernels() => listing(input).map(Some),
             _ if self.image().compression == Some(Compression::Opaque) => Ok(None),
@@ -56,26 +57,39 @@ impl<'a> Code<'a> {
         };
         self.readable().and_then(read).map_err(|fault| self.error(fault))
     }
+}
 
-    /// The text of a BRIG module: all of it, or the kernels and functions whose names pass `only`.
-    pub fn hsail(&self, only: Option<&mut dyn FnMut(&[u8]) -> bool>) -> Result<String, Error> {
-        let write = |input| {
-            let (module, mut text) = (brig::Module::open(input)?, String::new());
-            let result = match only {
-                None => module.write_hsail(&mut text),
-                Some(is_wanted) => {
-                    let mut executables = module.executables().collect::<Result<Vec<_>, _>>()?;
-                    executables.retain(|it| it.has_body() && is_wanted(it.name()));
-                    module.write_executables(executables, &mut text)
-                }
-            };
-            match result {
-                Err(brig::TextError::Module(error)) => Err(error.into()),
+/// A BRIG module, to be printed as HSAIL.
+#[derive(Clone, Copy, Debug)]
+pub struct Hsail<'a>(Code<'a>);
+
+impl<'a> Hsail<'a> {
+    /// The text of the whole module.
+    pub fn text(&self) -> Result<String, Error> {
+        self.write(|module, text| module.write_hsail(text))
+    }
+
+    /// The text of the kernels and functions whose names pass.
+    pub fn text_of(&self, mut is_wanted: impl FnMut(&[u8]) -> bool) -> Result<String, Error> {
+        self.write(|module, text| {
+            let mut executables = module.executables().collect::<Result<Vec<_>, _>>()?;
+            executables.retain(|it| it.has_body() && is_wanted(it.name()));
+            module.write_executables(executables, text)
+        })
+    }
+
+    fn write(
+        &self,
+        write: impl FnOnce(Module<'a>, &mut String) -> Result<(), TextError>,
+    ) -> Result<String, Error> {
+        let mut text = String::new();
+        let written =
+            self.0.readable().and_then(|input| match write(Module::open(input)?, &mut text) {
+                Err(TextError::Module(error)) => Err(error.into()),
                 // Writing to a string does not fail.
-                _ => Ok(text),
-            }
-        };
-        self.readable().and_then(write).map_err(|fault| self.error(fault))
+                _ => Ok(()),
+            });
+        written.map(|()| text).map_err(|fault| self.0.error(fault))
     }
 }
 

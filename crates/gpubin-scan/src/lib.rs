@@ -75,7 +75,7 @@ pub use containers::{HEAD_SIZE, is_recognised};
 pub use demangle::demangle;
 pub use details::{Details, Value};
 #[cfg(feature = "disasm")]
-pub use disassembly::Disassembly;
+pub use disassembly::{Disassembly, Hsail};
 pub use error::{Error, ErrorKind};
 pub use gpu::{Fit, Gpu, UnknownGpu};
 pub use gpubin_bytes::{Buffer, Compression, limits};

@@ -137,7 +137,8 @@ fn one_object_that_lacks_the_gpu_makes_a_library_partial() {
 #[test]
 fn specialised_code_does_not_count() {
     let general = fatbin("sm_80 sm_90", "saxpy");
-    let with = |more: &[Vec<u8>]| library(".nv_fatbin", &[&[general.clone()], more].concat());
+    let with =
+        |more: &[Vec<u8>]| library(".nv_fatbin", &[std::slice::from_ref(&general), more].concat());
     assert_eq!(verdicts(&with(&[fatbin("sm_90a", "other")]), "a100"), [Native]);
     assert_eq!(verdicts(&with(&[fatbin("sm_80", "volta")]), "h100"), [Native]);
     assert_eq!(verdicts(&with(&[fatbin("sm_80", "saxpy")]), "h100"), [Native]);

@@ -85,7 +85,7 @@ fn brig_is_found_in_each_of_its_containers() {
     let module = fixture("brig/small.brig");
     let in_data = build::host(&[(".rodata", Some(&[b"HSA BRIG?", &module[..], b"tail"].concat()))]);
     for file in [fixture("brig/bif32.elf"), fixture("brig/host.elf"), in_data] {
-        assert_eq!(images(&file).into_iter().map(|it| it.1).collect::<Vec<_>>(), [module.clone()]);
+        assert_eq!(images(&file).into_iter().map(|it| it.1).collect::<Vec<_>>(), [&module[..]]);
     }
     assert_eq!(kinds(&fixture("brig/split.elf")), ["brig -"]);
 }

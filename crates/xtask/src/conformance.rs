@@ -101,8 +101,15 @@ fn check_file(product: &Product, path: &Path, is_named: bool, counts: &mut Count
         return Ok(());
     }
     let out = scratch.path().join("ours");
-    let ours: Vec<Image> = product.records(&["extract", "-o", &out.to_string_lossy()], path)?;
-    let listed: Vec<Image> = product.records(&["ls"], path)?;
+    let mut ours: Vec<Image> = product.records(&["extract", "-o", &out.to_string_lossy()], path)?;
+    let mut listed: Vec<Image> = product.records(&["ls"], path)?;
+    // `xtask intel` and `xtask brig` check the others.
+    let is_checked_here = |image: &Image| match image.vendor.as_deref() {
+        Some(vendor) => matches!(vendor, "amd" | "nvidia"),
+        None => image.format != "spirv",
+    };
+    ours.retain(is_checked_here);
+    listed.retain(is_checked_here);
     ensure!(listed.len() == ours.len(), "{} listed and {} extracted", listed.len(), ours.len());
 
     let mut unmatched = HashMap::<Fingerprint, Vec<&str>>::new();

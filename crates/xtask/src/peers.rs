@@ -28,7 +28,7 @@ pub(crate) fn run(paths: &[PathBuf], runs: usize) -> Result<()> {
         for (args, peers) in jobs(&product, path, scratch.path())? {
             let ours = |folder: &Path| {
                 let mut command = product.command(args, path);
-                command.current_dir(folder);
+                command.args((args == ["diff"]).then_some(path)).current_dir(folder);
                 command
             };
             let heap = peak_heap(ours(tempfile::tempdir()?.path()))?;
@@ -52,7 +52,7 @@ type Peers<'a> = Vec<(&'static str, Job<'a>)>;
 
 /// The product's jobs on this file, and for each the peers that can do it.
 fn jobs<'a>(
-    product: &Product,
+    product: &'a Product,
     path: &'a Path,
     scratch: &Path,
 ) -> Result<Vec<(&'static [&'static str], Peers<'a>)>> {
@@ -133,7 +133,22 @@ fn jobs<'a>(
         Ok(files.try_for_each(|(index, bytes)| fs::write(folder.join(index.to_string()), bytes))?)
     };
     extract.push(("writing the same files from memory", Box::new(write)));
-    Ok(vec![(&["ls"], ls), (&["kernels", "--json"], kernels), (&["extract", "-o", "out"], extract)])
+    let own_kernels = |inputs: usize| -> Peers<'a> {
+        let run = move |_: &Path| {
+            quietly(product.command(&["kernels", "--json"], path).args(vec![path; inputs - 1]))
+        };
+        vec![("`gpubin kernels --json`", Box::new(run))]
+    };
+    let is_amd = images.iter().any(|image| image.vendor.as_deref() == Some("amd"));
+    let check: &[&str] = if is_amd { &["check", "-g", "gfx90a"] } else { &["check", "-g", "h100"] };
+    Ok(vec![
+        (&["ls"], ls),
+        (&["kernels", "--json"], kernels),
+        (&["extract", "-o", "out"], extract),
+        (&["size", "--by", "kernel"], own_kernels(1)),
+        (check, own_kernels(1)),
+        (&["diff"], own_kernels(2)),
+    ])
 }
 
 pub(crate) fn quietly(command: &mut Command) -> Result<()> {

@@ -76,9 +76,12 @@ impl Visitor for Disasm<'_> {
                     functions.iter().map(|(_, index)| index.to_string()).collect();
                 self.nvdisasm(&name, cubin, &indices, output)?;
             }
-            Disassembly::Hsail => {
-                let mut is_wanted = |name: &[u8]| names.wants(name);
-                let text = code.hsail(by_kernel.then_some(&mut is_wanted))?;
+            Disassembly::Hsail(module) => {
+                let text = if by_kernel {
+                    module.text_of(|name| names.wants(name))?
+                } else {
+                    module.text()?
+                };
                 if image.id > 0 || self.args.selection.paths.len() > 1 || !image.place.is_named() {
                     writeln!(output, "// {name}")?;
                 }

@@ -112,21 +112,20 @@ impl Demand {
             Some(warps) => warps..=warps,
             None => 1..=MOST_WARPS_PER_BLOCK,
         };
-        // Where the size is free, it is not to blame if an equally good one has another limit.
-        let best = |demand: Self| {
-            let each = sizes.clone().map(|warps| demand.in_blocks_of(warps));
-            each.max_by_key(|&(warps, limit)| {
-                (warps, limit == Limit::Registers, limit != Limit::BlockSize)
-            })
-            .unwrap_or((0, Limit::BlockSize))
+        let best = |registers| {
+            let each = sizes.clone().map(|warps| Self { registers, ..self }.in_blocks_of(warps));
+            // Where the size is free, it is not to blame if an equally good one has another limit.
+            let best = each.max_by_key(|&(warps, limit)| (warps, limit != Limit::BlockSize));
+            best.unwrap_or((0, Limit::BlockSize))
         };
-        let (waves, limit) = best(self);
-        let fewer = (1..self.registers.div_ceil(REGISTER_STEP).min(32)).rev();
-        let fitting = fewer
-            .take_while(|_| limit == Limit::Registers)
-            .map(|steps| steps * REGISTER_STEP)
-            .find(|&registers| best(Self { registers, ..self }).0 > waves);
-        Occupancy { waves, limit, excess_registers: fitting.map(|it| self.registers - it) }
+        let (waves, limit) = best(self.registers);
+        if limit == Limit::Hardware || best(0).0 == waves {
+            return Occupancy { waves, limit, excess_registers: None };
+        }
+        let steps = (0..self.registers.div_ceil(REGISTER_STEP).min(32)).rev();
+        let fitting = steps.map(|steps| steps * REGISTER_STEP).find(|&it| best(it).0 > waves);
+        let excess_registers = fitting.map(|fitting| self.registers - fitting);
+        Occupancy { waves, limit: Limit::Registers, excess_registers }
     }
 
     /// The warps that fit when each block has `warps`.

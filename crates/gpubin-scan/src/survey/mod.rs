@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod mangled;
+mod names;
 mod size;
 
 use alloc::boxed::Box;
@@ -18,6 +19,7 @@ pub use diff::Hunk;
 pub use diff::{Change, Diff, Entry, Inventory, Measure, TargetChange};
 pub use size::{Bytes, Copies, Detail, Grouping, Part, Piece, Row, Saving, SizedKernel, Sizes};
 
+use self::names::Names;
 use crate::{Buffer, Code, Error, Image, Kernel, Place, Unit, Walk};
 
 type ImageFilter<'a> = Box<dyn Fn(&Image) -> bool + Send + Sync + 'a>;
@@ -181,31 +183,5 @@ impl Settings<'_> {
 
     fn has_filter(&self) -> bool {
         self.images.is_some() || self.kernels.is_some()
-    }
-}
-
-/// The names of an image's kernels, in one allocation.
-#[derive(Clone, Debug, Default)]
-struct Names {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-}
-
-impl Names {
-    fn of(kernels: &[Kernel<'_>]) -> Self {
-        let mut bytes = Vec::with_capacity(kernels.iter().map(|kernel| kernel.name.len()).sum());
-        let ends = kernels.iter().map(|kernel| {
-            bytes.extend_from_slice(kernel.name);
-            bytes.len()
-        });
-        Self { ends: ends.collect(), bytes }
-    }
-
-    fn get(&self, index: usize) -> &[u8] {
-        &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
-    }
-
-    fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        (0..self.ends.len()).map(|index| self.get(index))
     }
 }

@@ -15,6 +15,9 @@ use self::specialised::names_architecture;
 use super::{Names, Report, Survey};
 use crate::{Code, Error, Format, Gpu, Image, Kernel, Vendor};
 
+/// How far back a folder of variants is looked for, so that the work stays linear.
+const RECENT_LIBRARIES: usize = 64;
+
 /// How a library runs on a GPU, the best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Verdict {
@@ -70,7 +73,10 @@ impl Survey<'_, '_> {
         };
         let mut checker = Checker { gpus, libraries: Vec::new(), container: Vec::new() };
         let errors = self.run(
-            |mut reading| reading.each_image(needs_code, contents),
+            |mut reading| {
+                let mut names = Names::default();
+                reading.each_image(needs_code, |code| contents(code, &mut names))
+            },
             |images| images.into_iter().for_each(|(image, contents)| checker.add(image, contents)),
         );
         Report { answer: checker.finish(), errors }
@@ -80,13 +86,13 @@ impl Survey<'_, '_> {
 /// The kernels in an image, if its format says.
 type Contents = Option<Names>;
 
-fn contents(code: Code<'_>) -> Result<Contents, Error> {
+fn contents(code: Code<'_>, names: &mut Names) -> Result<Contents, Error> {
     let kernels = match code.image().format {
         Format::Ptx => ptx_entries(code.bytes()),
         _ if code.image().has_kernels() => code.kernels()?,
         _ => return Ok(None),
     };
-    Ok(Some(Names::of(&kernels)))
+    Ok(Some(names.next(&kernels)))
 }
 
 fn ptx_entries(ptx: &[u8]) -> Vec<Kernel<'_>> {
@@ -139,7 +145,9 @@ impl Checker<'_> {
         }
         let (path, member) = library;
         let is_it = |it: &Library| (&it.path, &it.member) == (&path, &member);
-        let recent = self.libraries.len().saturating_sub(if is_variant { 64 } else { 1 });
+        // Other files may lie between the variants of a folder.
+        let recent =
+            self.libraries.len().saturating_sub(if is_variant { RECENT_LIBRARIES } else { 1 });
         let index = self.libraries[recent..].iter().position(is_it).map(|index| recent + index);
         let index = index.unwrap_or_else(|| {
             let findings = self.gpus.iter().map(|_| Findings::default()).collect();

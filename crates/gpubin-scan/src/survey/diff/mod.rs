@@ -174,14 +174,14 @@ impl Survey<'_, '_> {
         let mut inventory = Inventory::default();
         let errors = self.run(
             |mut reading| {
-                let settings = reading.settings;
+                let (settings, mut names) = (reading.settings, Names::default());
                 reading.each_image(Image::has_kernels, |code: Code<'_>| {
                     let kernels = settings.kernels_of(&code)?;
                     let keeps_code = keeps_code && code.image().format == Format::Hsaco;
                     let kept = kernels.iter().take_while(|_| keeps_code);
                     Ok(Kernels {
                         resources: kernels.iter().map(Kernel::resources).collect(),
-                        names: Names::of(&kernels),
+                        names: names.next(&kernels),
                         code: kept.map(|kernel| kernel.code.unwrap_or_default().into()).collect(),
                     })
                 })

@@ -45,7 +45,10 @@ impl<'a> Pairing<'a> {
         let (old, new) = (core::mem::take(&mut self.old), core::mem::take(&mut self.new));
         for index in 0..old.len().max(new.len()) {
             match (old.get(index), new.get(index)) {
-                (Some(old), Some(new)) if old.kernel() == new.kernel() => {
+                (Some(old), Some(new))
+                    if (old.name(), old.resources()) == (new.name(), new.resources())
+                        && old.code() == new.code() =>
+                {
                     self.pairs.push((*old, *new));
                 }
                 (old, new) => {

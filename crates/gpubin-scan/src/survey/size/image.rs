@@ -98,7 +98,7 @@ fn divide(code: Code<'_>, detail: Detail, settings: &Settings<'_>) -> Result<Par
         }
     }
     if detail == Detail::Kernels {
-        parts.names = Names::of(&kernels);
+        parts.names = Names::default().next(&kernels);
     }
     if settings.kernels.is_none() {
         let (data, debug) = (take(&mut left, data), take(&mut left, debug));

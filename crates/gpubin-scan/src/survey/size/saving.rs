@@ -17,12 +17,15 @@ pub struct Saving {
     pub bytes: u64,
 }
 
+/// Images, each with what it takes up in the input.
+type Container = Vec<(Image, u64)>;
+
 /// A library has thousands of containers, but few lists of targets.
 #[derive(Default)]
 pub(super) struct Containers {
     /// One container of each kind, with the sizes of all of that kind.
-    kinds: HashMap<Vec<(Format, Option<String>)>, Vec<(Image, u64)>>,
-    open: Vec<(Image, u64)>,
+    kinds: HashMap<Vec<(Format, Option<String>)>, Container>,
+    open: Container,
 }
 
 impl Containers {
@@ -38,7 +41,7 @@ impl Containers {
     fn close(&mut self) {
         let images = core::mem::take(&mut self.open);
         let kind = images.iter().map(|(image, _)| (image.format, image.target.clone())).collect();
-        let add = |sums: &mut Vec<(Image, u64)>| {
+        let add = |sums: &mut Container| {
             sums.iter_mut().zip(&images).for_each(|(sum, image)| sum.1 += image.1);
         };
         self.kinds.entry(kind).and_modify(add).or_insert(images);
@@ -52,7 +55,7 @@ impl Containers {
         gpus.sort_by(|one, other| compare_targets(&one.to_string(), &other.to_string()));
         gpus.dedup();
         let saving = |gpu: Gpu| {
-            let dropped = |container: &Vec<(Image, u64)>| -> u64 {
+            let dropped = |container: &Container| -> u64 {
                 let needed = gpu.needs(container.iter().map(|(image, _)| image));
                 let is_dropped = |(index, (image, _)): &(usize, &(Image, u64))| {
                     image.vendor == Some(gpu.vendor()) && needed.binary_search(index).is_err()
