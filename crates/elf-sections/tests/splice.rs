@@ -101,7 +101,7 @@ fn a_file_shrinks_by_whole_alignments() {
         let size = Elf::parse(&file).unwrap().section(index(&file)).unwrap().header().size as usize;
         let saved = file.len() - resized(&file, b"1234").len();
         assert!(
-            saved % alignment == 0 && saved + alignment + 1024 > size,
+            saved.is_multiple_of(alignment) && saved + alignment + 1024 > size,
             "{name}: {saved} of {size}"
         );
     }

@@ -154,7 +154,7 @@ impl<'a> Draft<'a> {
                     .map_err(|error| error.at(&binary.place))
             })?;
         for edited in edited.iter_mut().filter(|edited| edited.has_images()) {
-            progress.emptied += edited.emptied();
+            progress.emptied += edited.emptied;
             match edited.refusal.take() {
                 Some(refusal) => drop(progress.refusal.get_or_insert(refusal)),
                 None => progress.has_editable_code = true,

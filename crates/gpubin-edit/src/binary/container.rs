@@ -13,6 +13,8 @@ use crate::Error;
 use crate::job::{Fate, Job};
 
 const NESTED: &str = "a container inside another cannot be rewritten";
+const NO_GAIN: &str =
+    "without the little DWARF that they have, and compressed again, they would grow";
 const WOULD_GROW: &str = "compressed again, the container would grow";
 
 #[derive(Clone, Copy, Debug)]
@@ -107,18 +109,38 @@ impl<'a> Container<'a> {
         }
 
         let Scratch { buffer, encoder } = scratch;
-        let write = |encoder: &mut Encoder| self.write(&edits, compresses, buffer, encoder);
-        let mut pieces = write(encoder)?;
-        // The vendor's encoder may have tried harder than ours does at first.
-        let grows = |pieces: &Pieces<'_>| job.is_shrinking() && pieces.len() > self.input().len();
-        for effort in [Effort::Better, Effort::Best] {
-            if grows(&pieces) && !has_same_images {
-                pieces = write(&mut Encoder::new().with_effort(effort))?;
+        let write =
+            |edits: &[_], encoder: &mut Encoder| self.write(edits, compresses, buffer, encoder);
+        let mut pieces = write(&edits, encoder)?;
+        if !job.is_shrinking() {
+            return Ok(Rebuilt { pieces: Some(pieces), outcomes });
+        }
+        let is_stripped = |edit: &Edit<'_>| matches!(edit, Edit::New(_));
+        if matches!(self, Self::Fatbin(_)) && edits.iter().any(|(_, edit)| is_stripped(edit)) {
+            // Each cubin has a little DWARF, which may be less than nvcc's slow encoder saves.
+            let mut unstripped = edits.clone();
+            unstripped
+                .iter_mut()
+                .filter(|(_, edit)| is_stripped(edit))
+                .for_each(|(_, edit)| *edit = Edit::Keep);
+            let whole = write(&unstripped, encoder)?;
+            if whole.len() < pieces.len() {
+                let stripped =
+                    outcomes.iter_mut().zip(&edits).filter(|(_, (_, edit))| is_stripped(edit));
+                stripped.for_each(|((_, outcome), _)| *outcome = Outcome::Left(NO_GAIN));
+                (pieces, edits) = (whole, unstripped);
             }
         }
-        Ok(match (has_same_images, grows(&pieces)) {
-            (true, _) if pieces.len() >= self.input().len() => unchanged(Outcome::Done(None)),
-            (_, true) => unchanged(Outcome::Left(WOULD_GROW)),
+        // The vendor's encoder may have tried harder than ours does at first.
+        let size = self.input().len();
+        for effort in [Effort::Better, Effort::Best] {
+            if pieces.len() > size && !has_same_images {
+                pieces = write(&edits, &mut Encoder::new().with_effort(effort))?;
+            }
+        }
+        Ok(match has_same_images {
+            true if pieces.len() >= size => unchanged(Outcome::Done(None)),
+            _ if pieces.len() > size => unchanged(Outcome::Left(WOULD_GROW)),
             _ => Rebuilt { pieces: Some(pieces), outcomes },
         })
     }

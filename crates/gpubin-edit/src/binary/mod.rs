@@ -48,22 +48,24 @@ impl<'a> Binary<'a> {
         member: Option<&str>,
         bytes: &'a [u8],
     ) -> Result<Self, Error> {
-        let walk = match member {
+        let mut walk = match member {
             Some(member) => Walk::member(context.path, member, bytes),
             None => Walk::bytes(context.path, bytes),
         };
         let (mut units, mut errors) = (Vec::new(), Vec::new());
-        let mut add = |found: Result<Unit<'a>, gpubin_scan::Error>| match found {
-            Ok(unit) => units.push(unit),
-            Err(error) => errors.push(error),
-        };
-        match NonZeroUsize::new(context.threads.min(bytes.len() / BYTES_FOR_A_THREAD)) {
-            Some(threads) if threads.get() > 1 => {
-                let deliver = |found| ControlFlow::<()>::Continue(add(found));
-                let _ = walk.in_parallel(threads, || |unit, _: &mut Buffer| unit, deliver);
+        let mut add = |found: Result<Unit<'a>, gpubin_scan::Error>| {
+            match found {
+                Ok(unit) => units.push(unit),
+                Err(error) => errors.push(error),
             }
-            _ => walk.for_each(add),
-        }
+            ControlFlow::<()>::Continue(())
+        };
+        let _ = match NonZeroUsize::new(context.threads.min(bytes.len() / BYTES_FOR_A_THREAD)) {
+            Some(threads) if threads.get() > 1 => {
+                walk.in_parallel(threads, || |unit, _: &mut Buffer| unit, add)
+            }
+            _ => walk.try_for_each(&mut add),
+        };
         let mut notes = Vec::new();
         for error in errors {
             if !error.is_notice() && (member.is_none() || !units.is_empty()) {
@@ -121,6 +123,8 @@ pub(crate) struct Edited<'a> {
     pub(crate) pieces: Pieces<'a>,
     pub(crate) size: u64,
     pub(crate) is_changed: bool,
+    /// How many containers stay with none of their images.
+    pub(crate) emptied: usize,
     pub(crate) notes: Vec<Note>,
     /// Set if something should change, but the file's format rules that out.
     pub(crate) refusal: Option<Error>,
@@ -143,6 +147,7 @@ impl<'a> Edited<'a> {
             pieces,
             size,
             is_changed: false,
+            emptied: 0,
             notes,
             refusal: None,
         };
@@ -176,14 +181,6 @@ impl<'a> Edited<'a> {
 
     pub(crate) fn has_images(&self) -> bool {
         !self.fates.is_empty()
-    }
-
-    /// How many containers lose all their images.
-    pub(crate) fn emptied(&self) -> usize {
-        let images: Vec<_> = self.binary.images().collect();
-        let is_dropped = |image: &&Image| self.fates[image.id as usize] == Fate::Drop;
-        let containers = images.chunk_by(|one, other| one.shares_container(other));
-        containers.filter(|container| container.iter().all(is_dropped)).count()
     }
 
     /// The file is its one image.

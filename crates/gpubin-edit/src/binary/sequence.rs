@@ -7,7 +7,7 @@ use offload_bundle::{Bundle, CompressedBundle, OffloadBinary};
 
 use super::container::{Container, Rebuilt, Scratch};
 use super::{Edited, Outcome};
-use crate::job::Context;
+use crate::job::{Context, Fate};
 use crate::{Error, threads};
 
 /// The HIP runtime reads this much of a plain bundle, whatever its size.
@@ -84,10 +84,12 @@ impl<'a> Sequence<'a> {
             })?;
         let mut is_changed = false;
         for (contents, Rebuilt { pieces, outcomes }) in self.contents.iter_mut().zip(rebuilt) {
-            outcomes.into_iter().for_each(|(id, outcome)| edited.outcomes[id as usize] = outcome);
-            if let Some(pieces) = pieces {
-                (*contents, is_changed) = (pieces, true);
-            }
+            outcomes.iter().for_each(|&(id, outcome)| edited.outcomes[id as usize] = outcome);
+            let Some(pieces) = pieces else { continue };
+            let is_emptied =
+                outcomes.iter().all(|&(id, _)| edited.fates[id as usize] == Fate::Drop);
+            edited.emptied += usize::from(is_emptied && !pieces.is_empty());
+            (*contents, is_changed) = (pieces, true);
         }
         Ok(is_changed)
     }
