@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// Compress with zstd, which needs ROCm 6.2, or a driver for CUDA 12.4
+    /// Compress with zstd, which older runtimes and drivers cannot read
     #[arg(long)]
     compress: bool,
 }

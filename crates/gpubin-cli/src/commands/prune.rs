@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use clap::ArgGroup;
 use gpubin::edit::{self, Change, ErrorKind, Prune, Report};
@@ -35,7 +35,7 @@ pub(crate) struct Args {
     /// Drop the DWARF of device code
     #[arg(long, group = "what")]
     strip_debug: bool,
-    /// Compress with zstd, which needs ROCm 6.2, or a driver for CUDA 12.4
+    /// Compress with zstd, which older runtimes and drivers cannot read
     #[arg(long, group = "what")]
     compress: bool,
     #[command(flatten)]
@@ -93,7 +93,9 @@ impl Editing {
                 "the sizes go to standard output, so -o must name a file",
             ));
         }
-        let name = input.file_name().filter(|_| self.output.is_dir());
+        let is_folder =
+            self.output.is_dir() || self.output.to_string_lossy().ends_with(is_separator);
+        let name = input.file_name().filter(|_| is_folder);
         let output = name.map_or(self.output.clone(), |name| self.output.join(name));
         let report = match edit(&output) {
             Err(error) if matches!(error.kind(), ErrorKind::NoGpuCode) => {

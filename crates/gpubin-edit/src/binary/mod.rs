@@ -42,7 +42,8 @@ pub(crate) struct Binary<'a> {
 }
 
 impl<'a> Binary<'a> {
-    /// Fails for damage, unless it is a member in which no GPU code shows.
+    /// Fails for damage, unless it is a member in which no GPU code shows, and for a file that only
+    /// says where its code is.
     pub(crate) fn survey(
         context: Context<'_>,
         member: Option<&str>,
@@ -68,7 +69,12 @@ impl<'a> Binary<'a> {
         };
         let mut notes = Vec::new();
         for error in errors {
-            if !error.is_notice() && (member.is_none() || !units.is_empty()) {
+            let is_fatal = if error.is_notice() {
+                member.is_none() && units.is_empty()
+            } else {
+                member.is_none() || !units.is_empty()
+            };
+            if is_fatal {
                 return Err(error.into());
             }
             notes.push(Note::new(error.place(), format_args!("left as it is: {}", error.kind())));
