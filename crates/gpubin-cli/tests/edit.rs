@@ -110,7 +110,7 @@ fn one_instruction_changes_in_a_linked_library() {
         .unwrap();
     text("asm new.s -o new.hsaco").unwrap();
     text("replace relr.so --image 0 --with new.hsaco -o new.so").unwrap();
-    assert_eq!(text("disasm new.so").unwrap().matches("s_sleep 7").count(), 1);
+    assert_eq!(text("disasm new.so --image 0").unwrap().matches("s_sleep 7").count(), 1);
 }
 
 #[test]
