@@ -96,7 +96,7 @@ impl Instruction {
             return Some((isa.literal_dwords(row.form(), &self.words)?, Some(Operation::of(row))));
         }
         let mut extra = 0;
-        for slot in form.operands.iter().chain(form.modifiers) {
+        for slot in form.operands().iter().chain(form.modifiers()) {
             let valid = match *slot {
                 Slot::Value(place) => {
                     place.holds(place.code(&self.words), place.dwords(self), isa.generation)

@@ -6,6 +6,7 @@ use crate::key::Key;
 use crate::named::Traffic;
 use crate::operand::Immediate;
 use crate::place::Place;
+use crate::tables::forms::SLOTS;
 use crate::words::{Field, Words};
 use crate::{Class, Encoding};
 
@@ -118,6 +119,20 @@ impl Slot {
     }
 }
 
+/// A run of [`SLOTS`]. Unlike a slice it has no pointer, which a program would relocate at each start.
+#[derive(Clone, Copy)]
+pub(crate) struct SlotList {
+    pub(crate) start: u16,
+    pub(crate) count: u8,
+}
+
+impl SlotList {
+    #[inline]
+    const fn get(self) -> &'static [Slot] {
+        SLOTS.split_at(self.start as usize).1.split_at(self.count as usize).0
+    }
+}
+
 pub(crate) struct Form {
     pub(crate) encoding: Encoding,
     pub(crate) variant: Variant,
@@ -126,8 +141,8 @@ pub(crate) struct Form {
     pub(crate) dwords: u8,
     pub(crate) traits: u16,
     /// In the order of the text.
-    pub(crate) operands: &'static [Slot],
-    pub(crate) modifiers: &'static [Slot],
+    pub(crate) operands: SlotList,
+    pub(crate) modifiers: SlotList,
     /// The bits outside its opcode and slots, as the assembler writes them.
     pub(crate) fixed: u128,
     /// Which of those bits decoding compares.
@@ -135,6 +150,16 @@ pub(crate) struct Form {
 }
 
 impl Form {
+    #[inline]
+    pub(crate) const fn operands(&self) -> &'static [Slot] {
+        self.operands.get()
+    }
+
+    #[inline]
+    pub(crate) const fn modifiers(&self) -> &'static [Slot] {
+        self.modifiers.get()
+    }
+
     #[inline]
     pub(crate) fn is(&self, traits: u16) -> bool {
         self.traits & traits != 0
@@ -147,14 +172,14 @@ impl Form {
 
     /// The value of a modifier, which is 0 if the form does not have it.
     pub(crate) fn modifier(&self, key: Key, words: &Words) -> i32 {
-        let slot = self.modifiers.iter().find(|slot| slot.key() == Some(key));
+        let slot = self.modifiers().iter().find(|slot| slot.key() == Some(key));
         slot.and_then(|slot| slot.modifier(words)).map_or(0, |(_, value)| value)
     }
 
     /// The operands that are registers or constants.
     #[inline]
     pub(crate) fn places(&self) -> impl Iterator<Item = &'static Place> + Clone {
-        self.operands.iter().filter_map(|slot| match slot {
+        self.operands().iter().filter_map(|slot| match slot {
             Slot::Value(place) => Some(place),
             _ => None,
         })

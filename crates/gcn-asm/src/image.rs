@@ -94,7 +94,7 @@ impl Address {
 
     /// How many dwords the address can have for any `dim`. Without a sampler that is always four.
     pub(crate) fn most_dwords(&self, instruction: &Instruction) -> u8 {
-        let has_sampler = instruction.form().operands.len() == 4;
+        let has_sampler = instruction.form().operands().len() == 4;
         if has_sampler { tuple_dwords(self.dwords(THREE_DIMENSIONS, false)) } else { 4 }
     }
 

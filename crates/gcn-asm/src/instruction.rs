@@ -159,7 +159,7 @@ impl Instruction {
     /// Where it jumps or calls to when it lies at `address`, if its own bits say so.
     #[inline]
     pub fn branch_target(&self, address: u64) -> Option<u64> {
-        let Some(&Slot::Immediate(Immediate::Branch, field)) = self.form().operands.last() else {
+        let Some(&Slot::Immediate(Immediate::Branch, field)) = self.form().operands().last() else {
             return None;
         };
         let distance = 4 * i64::from(field.signed(self.words.get(field)));

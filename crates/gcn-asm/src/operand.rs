@@ -141,7 +141,7 @@ impl Instruction {
     /// # Ok::<(), gcn_asm::Error>(())
     /// ```
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
-        let slots = self.forms().flat_map(|form| form.operands.iter().chain(form.modifiers));
+        let slots = self.forms().flat_map(|form| form.operands().iter().chain(form.modifiers()));
         slots.flat_map(|slot| {
             let addresses = match slot {
                 Slot::Address(address) => address.registers(self),

@@ -58,7 +58,7 @@ impl Instruction {
         }
         let mut end = text.len();
         text.str(" ");
-        for slot in form.operands {
+        for slot in form.operands() {
             match slot {
                 Slot::Value(place) => {
                     self.print_value(place, text);
@@ -83,7 +83,7 @@ impl Instruction {
             text.str(", ");
         }
         text.truncate(end);
-        for slot in form.modifiers {
+        for slot in form.modifiers() {
             if let Some((key, value)) = slot.shown(&self.words) {
                 self.print_modifier(slot, key, value, text.str(" "));
             }
@@ -95,7 +95,7 @@ impl Instruction {
     #[cold]
     fn has_stray_space(&self) -> bool {
         self.dwords > self.form().dwords
-            || (self.form().operands.is_empty() && self.operands().next().is_some())
+            || (self.form().operands().is_empty() && self.operands().next().is_some())
     }
 
     #[inline(always)]

@@ -29,9 +29,9 @@ pub(crate) fn check(instruction: &Instruction, statements: &[&Statement]) -> Res
 
 /// Where a form's operand is in the text.
 fn span_of(form: &Form, statement: &Statement, index: usize) -> Span {
-    let omitted = form.operands.len() - statement.arguments().len();
+    let omitted = form.operands().len() - statement.arguments().len();
     let implied = form
-        .operands
+        .operands()
         .iter()
         .take(index)
         .filter(|slot| matches!(slot, Slot::Value(it) if it.is_implied()));
@@ -58,7 +58,7 @@ fn constant_bus(instruction: &Instruction, statements: &[&Statement]) -> Result<
         }
     }
     for (form, statement) in instruction.forms().zip(statements) {
-        for (index, slot) in form.operands.iter().enumerate() {
+        for (index, slot) in form.operands().iter().enumerate() {
             let Slot::Value(place) = slot else { continue };
             if place.accepts & (accepts::SGPR | accepts::LITERAL) == 0
                 || place.access != Access::Read
@@ -143,7 +143,7 @@ impl Subject<'_> {
     }
 
     fn place(&self, index: usize) -> Option<&'static Place> {
-        match self.form.operands.get(index)? {
+        match self.form.operands().get(index)? {
             Slot::Value(place) => Some(place),
             _ => None,
         }
@@ -182,11 +182,11 @@ impl Subject<'_> {
     fn vector(&self) -> Result<(), Error> {
         let (isa, form) = (self.instruction.isa, self.form);
         let first_source = form
-            .operands
+            .operands()
             .iter()
             .position(|slot| matches!(slot, Slot::Value(it) if it.access == Access::Read))
             .unwrap_or(0);
-        for (index, slot) in form.operands.iter().enumerate() {
+        for (index, slot) in form.operands().iter().enumerate() {
             let Slot::Value(place) = slot else { continue };
             if place.accepts & accepts::LDS_DIRECT != 0
                 && place.code(&self.instruction.words) == 254
@@ -273,7 +273,7 @@ impl Subject<'_> {
 
     fn scalar_memory(&self) -> Result<(), Error> {
         let offset =
-            self.form.operands.iter().chain(self.form.modifiers).find_map(|slot| match *slot {
+            self.form.operands().iter().chain(self.form.modifiers()).find_map(|slot| match *slot {
                 Slot::Immediate(Immediate::SignedOffset, field)
                 | Slot::Offset(OffsetKind::Scalar, field) => {
                     Some(field.signed(self.instruction.words.get(field)))
@@ -281,7 +281,7 @@ impl Subject<'_> {
                 _ => None,
             });
         let in_buffer = self.form.places().any(|place| place.shift == 1 && place.dwords == 4);
-        let last = self.form.operands.len().saturating_sub(1);
+        let last = self.form.operands().len().saturating_sub(1);
         self.forbid_operand(
             in_buffer && offset < Some(0) && offset.is_some(),
             last,
@@ -313,7 +313,7 @@ impl Subject<'_> {
             (Encoding::Flat, _)
                 if self
                     .form
-                    .modifiers
+                    .modifiers()
                     .iter()
                     .any(|it| matches!(it, Slot::Offset(OffsetKind::Signed, _))) =>
             {

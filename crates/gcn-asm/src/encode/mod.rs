@@ -64,20 +64,20 @@ impl Builder {
     /// Encodes a statement's operands and modifiers into the slots of a row.
     fn fill(&mut self, row: &Row, statement: &Statement) -> Result<(), Error> {
         let (form, arguments) = (row.form(), statement.arguments());
-        if let Some(extra) = arguments.get(form.operands.len()) {
+        if let Some(extra) = arguments.get(form.operands().len()) {
             return Err(extra.span.error(ErrorKind::TooManyOperands));
         }
         // The text gives all operands, or leaves out all that it may.
-        let (isa, missing) = (self.instruction.isa, form.operands.len() - arguments.len());
+        let (isa, missing) = (self.instruction.isa, form.operands().len() - arguments.len());
         let is_omitted = |slot: &&Slot| missing != 0 && is_optional(slot, form, isa);
-        if missing != 0 && form.operands.iter().filter(is_omitted).count() != missing {
+        if missing != 0 && form.operands().iter().filter(is_omitted).count() != missing {
             return Err(Span { start: statement.span.end, ..statement.span }
                 .error(ErrorKind::TooFewOperands));
         }
         self.progress += 1;
         // The widths of some operands follow from the modifiers.
         self.modifiers(form, statement)?;
-        let slots = form.operands.iter().filter(|slot| !is_omitted(slot));
+        let slots = form.operands().iter().filter(|slot| !is_omitted(slot));
         for (slot, argument) in slots.zip(arguments) {
             self.progress += 1;
             self.operand(form, slot, argument, statement)

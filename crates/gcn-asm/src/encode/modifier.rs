@@ -20,8 +20,9 @@ impl Builder {
     pub(super) fn modifiers(&mut self, form: &Form, statement: &Statement) -> Result<(), Error> {
         let mut previous = None;
         for given in statement.modifiers() {
-            let position =
-                |form: &Form| form.modifiers.iter().position(|slot| slot.key() == Some(given.key));
+            let position = |form: &Form| {
+                form.modifiers().iter().position(|slot| slot.key() == Some(given.key))
+            };
             let Some(at) = position(form) else {
                 // `noglc` picks the form of an atomic that has no `glc`.
                 let elsewhere = || statement.rows().any(|row| position(row.form()).is_some());
@@ -41,7 +42,7 @@ impl Builder {
                 return Err(given.span.error(ErrorKind::Order(key.spelling().0)));
             }
         }
-        for slot in form.modifiers {
+        for slot in form.modifiers() {
             let Some(key) = slot.key() else { continue };
             match statement.modifier(key) {
                 Some(given) => self.modifier(form, slot, given, statement).map_err(|kind| {

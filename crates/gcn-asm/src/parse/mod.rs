@@ -183,7 +183,7 @@ impl<'a> Statement<'a> {
                 span: cursor.since(start),
                 ..Argument::default()
             };
-            let expected = form.operands.get(self.argument_count);
+            let expected = form.operands().get(self.argument_count);
             // `a16` is an image's modifier as well as a register.
             let is_a16 = form.class == Class::Image && expected.is_none();
             if let Some(&Slot::Immediate(kind, _)) = expected
@@ -218,7 +218,7 @@ impl<'a> Statement<'a> {
     /// Whether it has all the operands of some form.
     fn is_full(&self) -> bool {
         self.modifier_count > 0
-            || self.rows().any(|row| row.form().operands.len() == self.argument_count)
+            || self.rows().any(|row| row.form().operands().len() == self.argument_count)
     }
 
     #[inline]

@@ -16,10 +16,11 @@ macro_rules! mnemonics {
 }
 
 /// A line gives a form's encoding, variant, class, words, operands, modifiers, fixed bits, the mask
-/// of the bits that decoding compares, and traits.
+/// of the bits that decoding compares, and traits. Before each list stands where it starts in `SLOTS`.
 macro_rules! forms {
     ($($name:ident: $encoding:ident $variant:ident $class:ident $dwords:literal
-        $operands:tt $modifiers:tt $fixed:literal / $mask:literal, $traits:expr;)*) => {
+        $operands_at:literal [$($operand:ident),*] $modifiers_at:literal [$($modifier:ident),*]
+        $fixed:literal / $mask:literal, $traits:expr;)*) => {
         #[allow(non_camel_case_types)]
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum FormId { $($name,)* }
@@ -29,8 +30,8 @@ macro_rules! forms {
             variant: $variant,
             class: $class,
             dwords: $dwords,
-            operands: &$operands,
-            modifiers: &$modifiers,
+            operands: SlotList { start: $operands_at, count: <[Slot]>::len(&[$($operand),*]) as u8 },
+            modifiers: SlotList { start: $modifiers_at, count: <[Slot]>::len(&[$($modifier),*]) as u8 },
             fixed: $fixed,
             mask: $mask,
             traits: $traits,

@@ -172,12 +172,21 @@ fn family_file(sets: &[&Set], forms: &Namer<&Form>) -> Result<String> {
 
 fn forms_file(forms: &Namer<&Form>, slots: &Namer<&String>) -> Result<String> {
     let mut out = format!(
-        "{HEADER}\nuse super::slots::*;\nuse crate::form::{{Form, Variant::*, traits::*}};\nuse crate::{{Class::*, Encoding::*}};\n\nforms! {{\n"
+        "{HEADER}\nuse super::slots::*;\nuse crate::form::{{Form, Slot, SlotList, Variant::*, traits::*}};\nuse crate::{{Class::*, Encoding::*}};\n\nforms! {{\n"
     );
+    let (mut pool, mut starts, mut count) = (String::new(), BTreeMap::new(), 0);
+    let mut list = |list: &[String]| {
+        let names = list.iter().map(|slot| &*slots.names[slot]).collect::<Vec<_>>().join(", ");
+        let start = *starts.entry(names.clone()).or_insert_with(|| {
+            if !list.is_empty() {
+                pool += &format!("    {names},\n");
+            }
+            count += list.len();
+            count - list.len()
+        });
+        format!("{start}[{names}]")
+    };
     for (form, name) in &forms.names {
-        let list = |list: &[String]| {
-            list.iter().map(|slot| &*slots.names[slot]).collect::<Vec<_>>().join(", ")
-        };
         let traits: Vec<_> =
             form.traits.iter().copied().chain(form.suffixed.then_some("SUFFIXED")).collect();
         let traits = if traits.is_empty() { "0".to_owned() } else { traits.join(" | ") };
@@ -185,10 +194,10 @@ fn forms_file(forms: &Namer<&Form>, slots: &Namer<&String>) -> Result<String> {
         let (operands, modifiers) = (list(&form.operands), list(&form.modifiers));
         writeln!(
             out,
-            "    {name}: {encoding:?} {variant} {class} {dwords} [{operands}] [{modifiers}] {fixed:#x} / {mask:#x}, {traits};"
+            "    {name}: {encoding:?} {variant} {class} {dwords} {operands} {modifiers} {fixed:#x} / {mask:#x}, {traits};"
         )?;
     }
-    Ok(out + "}\n")
+    Ok(out + &format!("}}\n\npub(crate) static SLOTS: [Slot; {count}] = [\n{pool}];\n"))
 }
 
 fn slots_file(slots: &Namer<&String>) -> Result<String> {
