@@ -16,6 +16,7 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     if let Some(bare) = name.strip_prefix(b"&").filter(|bare| !bare.starts_with(b"&")) {
         return demangle(bare).or_else(|| Some(crate::region::text(bare)));
     }
+    let name = without_static_prefix(name);
     if !name.starts_with(b"_Z") {
         return None;
     }
@@ -25,6 +26,16 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     symbol.structured_demangle(&mut text, &options).ok()?;
     // SYCL names a kernel after a type.
     Some(text.0.strip_prefix("typeinfo name for ").map(String::from).unwrap_or(text.0))
+}
+
+/// With `-rdc`, nvcc calls a static kernel `__nv_static_N_`, `N` bytes of module id, `_` and its name.
+pub(crate) fn without_static_prefix(name: &[u8]) -> &[u8] {
+    let own_name = || {
+        let rest = name.strip_prefix(b"__nv_static_")?;
+        let (digits, rest) = rest.split_at(memchr::memchr(b'_', rest)?);
+        rest.get(str::from_utf8(digits).ok()?.parse::<usize>().ok()?.checked_add(2)?..)
+    };
+    own_name().unwrap_or(name)
 }
 
 struct Bounded(String);

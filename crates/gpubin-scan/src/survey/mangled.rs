@@ -4,6 +4,8 @@ use alloc::vec::Vec;
 
 use memchr::memmem;
 
+use crate::demangle::without_static_prefix;
+
 /// Splits `6reverseIdE` into `reverse` and `IdE`.
 fn identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let (digits, rest) = text.split_at(text.iter().take_while(|it| it.is_ascii_digit()).count());
@@ -14,6 +16,7 @@ fn identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
 /// of: `demo::reverse` for `_ZN4demo7reverseIdLi256EEEvPT_`. Any other name stays as it is.
 pub(super) fn template(name: &[u8], stem: &mut Vec<u8>) {
     stem.clear();
+    let name = without_static_prefix(name);
     let mut rest = name.strip_prefix(b"_ZTS").or(name.strip_prefix(b"_Z")).unwrap_or_default();
     // A name that is local to a function goes with that function.
     while let [b'Z', inner @ ..] = rest {
@@ -53,16 +56,6 @@ pub(super) fn stable(name: &[u8]) -> Vec<u8> {
         rest = after;
     }
     stable
-}
-
-/// With `-rdc`, nvcc calls a static kernel `__nv_static_N_`, `N` bytes of module id, `_` and its name.
-fn without_static_prefix(name: &[u8]) -> &[u8] {
-    let own_name = || {
-        let rest = name.strip_prefix(b"__nv_static_")?;
-        let (digits, rest) = rest.split_at(memchr::memchr(b'_', rest)?);
-        rest.get(str::from_utf8(digits).ok()?.parse::<usize>().ok()?.checked_add(2)?..)
-    };
-    own_name().unwrap_or(name)
 }
 
 /// If `text` starts with an identifier that changes, the part of it that stays and what follows it.

@@ -156,8 +156,11 @@ impl Checker<'_> {
             self.libraries.len() - 1
         });
         let library = &mut self.libraries[index];
-        for (image, _) in &container {
-            library.targets.extend(image.target.clone().map(|target| (image.vendor, target)));
+        let contents = container.iter().filter_map(|(_, contents)| contents.as_ref());
+        let has_kernels = contents.map(|names| names.iter().len()).max() != Some(0);
+        for (image, _) in container.iter().filter(|_| has_kernels) {
+            let target = image.target.as_deref().unwrap_or(image.format.name());
+            library.targets.insert((image.vendor, target.into()));
         }
         for (gpu, findings) in self.gpus.iter().zip(&mut library.findings) {
             let own = container.iter().filter(|(image, _)| gpu.takes_kind_of(image));

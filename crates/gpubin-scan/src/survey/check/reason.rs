@@ -83,5 +83,5 @@ pub(super) fn partial<'a>(
 }
 
 pub(super) fn none<'a>(gpu: &Gpu, targets: impl Iterator<Item = &'a str>) -> String {
-    format!("nothing in it runs on {gpu}: it has code for {}", listed(targets))
+    format!("nothing in it runs on {gpu}: it has kernels for {}", listed(targets))
 }
