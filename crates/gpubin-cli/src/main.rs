@@ -4,12 +4,14 @@
 
 mod args;
 mod commands;
+mod dashes;
 mod filter;
 mod input;
 mod output;
 mod scan;
 mod survey;
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -26,8 +28,17 @@ enum Status {
     Error = 2,
 }
 
+/// The command line, with the flags of nvprune as clap reads them.
+fn words() -> Vec<OsString> {
+    let words: Vec<_> = std::env::args_os().collect();
+    match words.get(1) {
+        Some(command) if command == "prune" => dashes::doubled(&words, commands::prune::is_flag),
+        _ => words,
+    }
+}
+
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let result = match Cli::parse_from(words()).command {
         Command::Ls(args) => commands::ls::run(&args),
         Command::Kernels(args) => commands::kernels::run(&args),
         Command::Info(args) => commands::info::run(&args),

@@ -98,6 +98,63 @@ fn a_refusal_leaves_everything_as_it_was() {
 }
 
 #[test]
+fn lists_are_read_as_nvprune_and_build_systems_write_them() {
+    let folder = folder(&["nvidia/kernels.so"]);
+    for (flags, expected) in [
+        (&["-arch", "sm_86"][..], "sm_86"),
+        (&["-arch=sm_86", "-ipc", "-v", "-j2"], "sm_86"),
+        (
+            &["-gencode", "arch=compute_90,code=sm_90", "-gencode=code=sm_86,arch=compute_86"],
+            "sm_86 sm_90",
+        ),
+        (&["-gencode", r#"arch=compute_90,code="sm_90,compute_90""#], "compute_90 sm_90"),
+        (&["--keep", "RTX 3090;h100,"], "sm_86 sm_90"),
+        (&["--keep", "8.6 9.0+PTX"], "compute_90 sm_86 sm_90"),
+    ] {
+        gpubin(folder.path(), "prune kernels.so -output-file out").args(flags).assert().success();
+        let kept = images(&fs::read(folder.path().join("out")).unwrap()).unwrap();
+        let mut kept: Vec<_> = kept.into_iter().filter_map(|(target, _)| target).collect();
+        kept.sort();
+        assert_eq!(kept.join(" "), expected, "{flags:?}");
+    }
+    gpubin(folder.path(), "prune kernels.so --compress --keep , -o out").assert().code(2);
+}
+
+#[test]
+fn a_folder_is_made_only_for_a_result() {
+    let folder = folder(&["nvidia/kernels.so"]);
+    gpubin(folder.path(), "prune kernels.so --keep sm_50 -o small/").assert().code(2);
+    assert!(!folder.path().join("small").exists());
+    gpubin(folder.path(), "prune kernels.so --keep sm_86 -o small/").assert().success();
+    assert!(folder.path().join("small/kernels.so").is_file());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_written_again_keeps_its_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = folder(&["nvidia/sm_86.cubin"]);
+    let file = folder.path().join("sm_86.cubin");
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+    let args = "patch sm_86.cubin --kernel saxpy --registers 40 -o sm_86.cubin";
+    gpubin(folder.path(), args).assert().success();
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o7777, 0o640);
+}
+
+#[test]
+fn patch_token_programs_and_ir_pack_as_in_ocloc() {
+    let (folder, archive) = (folder(&["intel/generic.ar"]), fixture("intel/generic.ar"));
+    for (name, (_, image)) in ["a", "b", "ir"].iter().zip(images(&archive).unwrap()) {
+        fs::write(folder.path().join(name), image).unwrap();
+    }
+    for args in ["pack skl=a tgllp=b ir -o -", "pack generic.ar -o -"] {
+        let run = gpubin(folder.path(), args).assert().success().stderr_eq("");
+        assert!(run.get_output().stdout == archive, "{args}");
+    }
+    gpubin(folder.path(), "pack tgllp=a -o -").assert().code(2).stderr_eq("[..]not for tgllp\n");
+}
+
+#[test]
 fn one_instruction_changes_in_a_linked_library() {
     let folder = folder(&["edit/relr.so"]);
     let text = |args| {

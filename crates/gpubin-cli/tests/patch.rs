@@ -71,7 +71,7 @@ fn a_refusal_says_what_to_do_and_writes_nothing() {
     for (args, message) in [
         ("k.cubin --kernel saxpy --code new.bin", "--drop-mercury"),
         ("k.cubin --kernel saxpy --code missing.bin", "missing.bin: "),
-        ("k.cubin --kernel saxpy --registers 2", "k.cubin: saxpy: the code uses"),
+        ("k.cubin --kernel saxpy --registers 2", "k.cubin: saxpy: lowering the registers"),
         ("k.cubin --kernel sax", "the cubin has _ZN4demo7crowdedEPVf"),
         ("k.cubin --kernel saxpy --exit-offsets 0040", "0040 is not an offset"),
         ("k.cubin --kernel saxpy --offsets eiattr_kparam_info=none", "KPARAM_INFO is not a list"),

@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use gpubin_bytes::Pieces;
 use tempfile::TempPath;
 
-/// Writes `bytes` to `path`, replacing any file or link that is there.
+/// Writes `bytes` to `path`, replacing any file or link that is there. A file keeps its mode bits.
 ///
 /// The file gets its name only once it is whole, so a full disk leaves nothing behind. On Linux,
 /// neither does a kill.
 pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
     let mut file = Pending::create(path.as_ref())?;
     file.append(&bytes.into())?;
+    if let Some(old) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) {
+        file.copy_mode(&old)?;
+    }
     file.commit()
 }
 

@@ -1,7 +1,10 @@
 use cubin::write::FatbinWriter;
+use elf_sections::compose::{NewSection, compose};
+use elf_sections::write::Identity;
+use elf_sections::{Class, FileType, Machine, SectionFlags, SectionHeader, SectionType};
 use gfx_target::TargetId;
 use gpubin_bytes::{Buffer, Compression, Encoder};
-use gpubin_scan::{Code, Format, Image, Value, Vendor, Walk};
+use gpubin_scan::{Code, Format, Image, Target, Value, Vendor, Walk};
 use offload_bundle::write::BundleWriter;
 
 use crate::binary::compress_bundle;
@@ -9,6 +12,8 @@ use crate::{Error, ErrorKind, Note};
 
 /// The entry that Clang's tools expect first. The runtime skips it, whatever the host.
 const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
+/// The member of an Intel archive that the driver compiles for all other devices.
+const GENERIC_IR: &str = "generic_ir";
 /// The HIP runtime reads no more of a bundle's table.
 const MOST_TABLE_BYTES: u64 = 4096;
 
@@ -49,23 +54,24 @@ impl Pack {
     /// If it is damaged or has none, or if one is another vendor's than those before it, or would
     /// hide one of them from the runtime.
     pub fn add(&mut self, name: &str, file: &[u8]) -> Result<(), Error> {
+        self.add_images(None, name, file)
+    }
+
+    /// Like [`add`](Self::add), for images that must be for `gpu`. A patch-token program needs this
+    /// for a driver to find it, since it records only its generation.
+    pub fn add_for(&mut self, gpu: &Target, name: &str, file: &[u8]) -> Result<(), Error> {
+        self.add_images(Some(gpu), name, file)
+    }
+
+    fn add_images(&mut self, gpu: Option<&Target>, name: &str, file: &[u8]) -> Result<(), Error> {
         let (mut buffer, before) = (Buffer::new(), self.images.len());
         for unit in Walk::bytes(name, file) {
             for code in unit?.load(&mut buffer)? {
-                let image = code.image();
+                let image = self.entry(gpu, &code)?;
                 if let Some((other, _)) =
-                    self.images.iter().find(|(other, _)| conflict(other, image))
+                    self.images.iter().find(|(other, _)| conflict(other, &image))
                 {
-                    return Err(ErrorKind::Conflict(describe(other), describe(image)).into());
-                }
-                if !is_packable(image) {
-                    let why =
-                        format!("{} fits no bundle, fatbin or Intel archive", describe(image));
-                    return Err(Error::unsupported(why));
-                }
-                let mut image = image.clone();
-                if image.vendor == Some(Vendor::Intel) && image.container.is_none() {
-                    image.label = Some(self.member_name(&code)?);
+                    return Err(ErrorKind::Conflict(describe(other), describe(&image)).into());
                 }
                 self.images.push((image, code.bytes().to_vec()));
             }
@@ -77,20 +83,43 @@ impl Pack {
         }
     }
 
+    /// The image as its container will list it.
+    fn entry(&mut self, gpu: Option<&Target>, code: &Code<'_>) -> Result<Image, Error> {
+        let mut image = code.image().clone();
+        if let Some(gpu) = gpu.filter(|gpu| !gpu.matches(&image)) {
+            return Err(Error::unsupported(format_args!("{} is not for {gpu}", describe(&image))));
+        }
+        match (image.vendor, image.format) {
+            (None | Some(Vendor::Intel), Format::Spirv) => {
+                (image.vendor, image.label) = (Some(Vendor::Intel), Some(GENERIC_IR.into()));
+            }
+            _ if !is_packable(&image) => {
+                let why = format!("{} fits no bundle, fatbin or Intel archive", describe(&image));
+                return Err(Error::unsupported(why));
+            }
+            (Some(Vendor::Intel), format) if gpu.is_some() || image.container.is_none() => {
+                let named = gpu.filter(|_| format == Format::Patchtoken);
+                image.target = named.map(Target::to_string).or(image.target);
+                image.label = Some(self.member_name(&image, code)?);
+            }
+            _ => {}
+        }
+        Ok(image)
+    }
+
     /// What to know about the images so far.
     pub fn notes(&self) -> &[Note] {
         &self.notes
     }
 
     /// The name under which Intel's driver looks for an image in an archive.
-    fn member_name(&mut self, code: &Code<'_>) -> Result<String, Error> {
-        let image = code.image();
+    fn member_name(&mut self, image: &Image, code: &Code<'_>) -> Result<String, Error> {
         let device = image.target.as_deref().and_then(|name| name.parse::<zebin::Device>().ok());
         let device =
             device.ok_or_else(|| Error::unsupported("it names no device").at(&image.place))?;
         if device.usual_version().is_none() {
             let text = format!(
-                "it names only its core, {device}, and a driver looks in an archive for a device"
+                "it names only its core, {device}, and a driver looks in an archive for a device: name one, as GPU=FILE"
             );
             self.notes.push(Note::new(&image.place, text));
         }
@@ -154,7 +183,11 @@ impl Pack {
         }
         let mut writer = zebin::ArchiveWriter::default();
         for (image, bytes) in &self.images {
-            writer.add(image.label.as_deref().unwrap_or_default().as_bytes(), bytes)?;
+            let name = image.label.as_deref().unwrap_or_default().as_bytes();
+            match image.format {
+                Format::Spirv => writer.add(name, &wrap_spirv(bytes)?)?,
+                _ => writer.add(name, bytes)?,
+            }
         }
         Ok(writer.finish())
     }
@@ -180,6 +213,15 @@ impl Pack {
     }
 }
 
+/// The OpenCL object that holds nothing but this IR.
+fn wrap_spirv(data: &[u8]) -> Result<Vec<u8>, Error> {
+    let (kind, machine) = (FileType(0xff02), Machine::NONE);
+    let identity = Identity { os_abi: 0, abi_version: 0, kind, machine, flags: 0 };
+    let kind = SectionType(patchtoken::Part::SPIRV.0);
+    let header = SectionHeader::new(kind, SectionFlags::empty(), 8);
+    Ok(compose(Class::Elf64, identity, &[NewSection { name: b"SPIRV Object", header, data }])?)
+}
+
 fn is_packable(image: &Image) -> bool {
     match image.vendor {
         Some(Vendor::Amd) => {
@@ -197,9 +239,9 @@ fn conflict(one: &Image, other: &Image) -> bool {
     let ids = [one, other].map(|image| TargetId::parse(image.target.as_deref()?).ok());
     match ids {
         [Some(one), Some(other)] => one.matches(&other),
-        _ => {
-            one.vendor != other.vendor || (one.format, &one.target) == (other.format, &other.target)
-        }
+        _ if one.vendor != other.vendor => true,
+        _ if one.vendor == Some(Vendor::Intel) => one.label == other.label,
+        _ => (one.format, &one.target) == (other.format, &other.target),
     }
 }
 

@@ -2,6 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use cubin::{Sm, Suffix};
 use gfx_target::TargetId;
 use gpubin_scan::{Format, Image, Target, Vendor};
 
@@ -102,14 +103,35 @@ fn needs(target: &Target, container: &[&Image]) -> Vec<usize> {
 
 fn is_known(target: &Target) -> bool {
     let name = target.to_string();
-    match (target.gpu(), target.vendor()) {
-        (None, _) => true,
-        (_, Vendor::Amd) => TargetId::parse(&name).is_ok_and(|id| id.processor().is_some()),
-        (_, Vendor::Nvidia) => {
-            name.parse::<cubin::Sm>().is_ok_and(|sm| KNOWN_SMS.contains(&sm.number))
+    match target.vendor() {
+        Vendor::Amd => {
+            TargetId::parse(&name).is_ok_and(|id| id.processor().is_some())
+                && !has_unknown_feature(target)
+        }
+        Vendor::Nvidia => {
+            let sm = name.split_once('_').and_then(|(_, sm)| sm.parse::<Sm>().ok());
+            sm.is_some_and(|sm| {
+                let first = match sm.suffix {
+                    Some(Suffix::Architecture) => 90,
+                    Some(Suffix::Family) => 100,
+                    None => 0,
+                };
+                KNOWN_SMS.contains(&sm.number) && sm.number >= first
+            })
         }
         _ => true,
     }
+}
+
+fn has_unknown_feature(target: &Target) -> bool {
+    let is_unknown = |(name, _): (&str, bool)| !["sramecc", "xnack"].contains(&name);
+    TargetId::parse(&target.to_string()).is_ok_and(|id| id.features().any(is_unknown))
+}
+
+/// Whether an image vouches for a target that is not known. Matching skips unknown features.
+fn is_built_for(target: &Target, image: &Image) -> bool {
+    target.matches(image)
+        && (!has_unknown_feature(target) || image.target == Some(target.to_string()))
 }
 
 /// One use of a [`Prune`].
@@ -141,7 +163,7 @@ impl Job for Run<'_> {
                 seen.is_served[index] =
                     seen.is_served[index] || !needs(target, container).is_empty();
                 seen.is_built_for[index] =
-                    seen.is_built_for[index] || container.iter().any(|it| target.matches(it));
+                    seen.is_built_for[index] || container.iter().any(|it| is_built_for(target, it));
             }
             let is_kept = self.prune.is_kept(container);
             fates.extend(container.iter().zip(is_kept).map(|(image, is_kept)| {

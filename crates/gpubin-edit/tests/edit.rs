@@ -86,7 +86,10 @@ fn a_list_that_makes_no_sense_is_refused() {
     );
     assert!(refusal("gfx90a,sm_50", "sample.whl").contains("no NVIDIA code"));
     assert!(refusal("gfx90a,gfx1099", "amd/mixed.so").contains("gfx1099 is not a known GPU"));
-    assert!(refusal("sm_186", "nvidia/kernels.so").contains("sm_186 is not a known GPU"));
+    assert!(refusal("gfx90a:xnak-", "amd/mixed.so").contains("xnak- is not a known GPU"));
+    for list in ["sm_186", "sm_86a", "sm_90f", "sm_86,compute_68"] {
+        assert!(refusal(list, "nvidia/kernels.so").contains("is not a known GPU"), "{list}");
+    }
 }
 
 #[test]

@@ -111,7 +111,7 @@ pub enum PatchError {
     Registers(u32),
     #[error("a block has at most {MAX_BARRIERS} barriers, not {0}")]
     Barriers(u32),
-    #[error("the code uses {old} {what}, so {new} needs new code")]
+    #[error("lowering the {what} from {old} to {new} needs new code")]
     Lowered { what: &'static str, old: u32, new: u32 },
     #[error(
         "the kernel requires blocks of {threads} threads, but {registers} registers leave room for {room}"

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gpubin::Target;
 use gpubin::edit::Pack;
 
 use crate::output::{Level, atomic, message};
@@ -11,9 +12,11 @@ use crate::{Status, input};
 /// Put images into their vendor's container: an offload bundle, a fatbin or an Intel archive
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  gpubin pack gfx90a.hsaco gfx1100.hsaco -o kernels.hipfb\n  \
-    gpubin pack sm_86.cubin sm_90.cubin kernels.ptx --compress -o kernels.fatbin")]
+    gpubin pack sm_86.cubin sm_90.cubin kernels.ptx --compress -o kernels.fatbin\n  \
+    gpubin pack skl=a.bin tgllp=b.bin kernels.spv -o kernels.ar")]
 pub(crate) struct Args {
-    /// Code objects, cubins and PTX, or Intel programs; or containers, for all their images
+    /// Code objects, cubins and PTX, or Intel programs; or containers, for all their images.
+    /// GPU=FILE names the device of a patch-token program, which records only its generation
     #[arg(required = true, value_name = "IMAGE")]
     images: Vec<PathBuf>,
     /// The file to write, or - for standard output
@@ -24,14 +27,27 @@ pub(crate) struct Args {
     compress: bool,
 }
 
+/// Reads `GPU=FILE`, unless a file has that name.
+fn split_gpu(image: &Path) -> Option<(Target, &Path)> {
+    let (gpu, path) = image.to_str().filter(|_| !image.exists())?.split_once('=')?;
+    Some((gpu.parse().ok()?, Path::new(path)))
+}
+
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let in_file = |path: &Path, error: io::Error| {
         io::Error::new(error.kind(), format!("{}: {error}", path.display()))
     };
     let mut pack = Pack::new().compress(args.compress);
-    for path in &args.images {
+    for image in &args.images {
+        let (gpu, path) =
+            split_gpu(image).map_or((None, &**image), |(gpu, path)| (Some(gpu), path));
         let file = input::read(path).map_err(|error| in_file(path, error))?;
-        pack.add(&path.to_string_lossy(), &file).map_err(io::Error::other)?;
+        let name = path.to_string_lossy();
+        let added = match gpu {
+            Some(gpu) => pack.add_for(&gpu, &name, &file),
+            None => pack.add(&name, &file),
+        };
+        added.map_err(io::Error::other)?;
     }
     let container = pack.finish().map_err(io::Error::other)?;
     atomic::write_output(&args.output, &container).map_err(|error| in_file(&args.output, error))?;

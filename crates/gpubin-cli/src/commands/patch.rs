@@ -49,7 +49,7 @@ pub(crate) struct Args {
     /// Set another attribute's offsets, or remove it with NAME=none (repeatable)
     #[arg(long, value_name = "NAME=A,B", value_parser = named_offsets)]
     offsets: Vec<(AttributeCode, Offsets)>,
-    /// From `sm_100`: let new code remove the Mercury copies, which cannot be updated
+    /// From Blackwell on: let new code remove the Mercury copies, which cannot be updated
     #[arg(long)]
     drop_mercury: bool,
     /// The file to write, or - for standard output

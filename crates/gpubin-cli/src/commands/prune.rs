@@ -1,14 +1,15 @@
 //! `gpubin prune`, and the report that `replace` shares with it.
 
+use std::fs;
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf, is_separator};
 
 use clap::ArgGroup;
 use gpubin::edit::{self, Change, ErrorKind, Prune, Report};
-use gpubin::{Details, Target, UnknownTarget, Value, Vendor};
+use gpubin::{Details, Target, Value, Vendor};
 
 use crate::Status;
+use crate::args::Threads;
 use crate::output::table::{Kind, Row, Table};
 use crate::output::{Encoding, Level, Output, message, record, text};
 
@@ -25,13 +26,20 @@ const MOST_NOTES: usize = 20;
 pub(crate) struct Args {
     /// The file to prune. It is not changed, unless -o names it
     path: PathBuf,
-    /// Keep what these GPUs would load: sm_86, h100, gfx90a, mi300x; compute_90 keeps that PTX.
-    /// A vendor that is not named is left alone
-    #[arg(long, visible_alias = "arch", value_name = "T", value_delimiter = ',', group = "what")]
-    keep: Vec<Target>,
+    #[arg(long, visible_alias = "arch", value_name = "T,T", value_parser = targets, group = "what")]
+    #[arg(
+        help = "Keep what these GPUs would load: sm_86, h100, gfx90a, mi300x; compute_90 keeps \
+        that PTX. A vendor that is not named is left alone"
+    )]
+    keep: Vec<Targets>,
     /// As nvprune's: the same as --keep with the list after code=
     #[arg(long, alias = "gencode", value_name = "SPEC", value_parser = code_list, group = "what")]
-    generate_code: Vec<CodeList>,
+    generate_code: Vec<Targets>,
+    /// This and the next are nvprune's, and ask for what is always done
+    #[arg(long, alias = "ipc", hide = true)]
+    include_possible_codes: bool,
+    #[arg(short, long, hide = true)]
+    verbose: bool,
     /// Drop the DWARF of device code
     #[arg(long, group = "what")]
     strip_debug: bool,
@@ -51,37 +59,57 @@ pub(super) struct Editing {
     /// Print the sizes as one JSON object
     #[arg(long)]
     json: bool,
-    /// How many threads to use; 0 is one for each core
-    #[arg(short = 'j', long, value_name = "N", default_value_t = 0)]
-    threads: u16,
+    #[command(flatten)]
+    pub(super) threads: Threads,
+}
+
+/// Whether `name` is one of the long flags.
+pub(crate) fn is_flag(name: &str) -> bool {
+    let command = <Args as clap::Args>::augment_args(clap::Command::new("prune"));
+    command.get_arguments().any(|flag| {
+        flag.get_long() == Some(name) || flag.get_all_aliases().is_some_and(|it| it.contains(&name))
+    })
 }
 
 #[derive(Clone, Debug)]
-struct CodeList(Vec<Target>);
+struct Targets(Vec<Target>);
+
+/// Reads `sm_86,RTX 4090`, and the lists of build systems: `gfx90a;gfx942` and `8.0 9.0+PTX`.
+fn targets(list: &str) -> Result<Targets, String> {
+    let mut targets = Vec::new();
+    for item in list.split([',', ';']) {
+        if let Ok(target) = item.parse() {
+            targets.push(target);
+            continue;
+        }
+        for word in item.to_ascii_lowercase().split_whitespace() {
+            let parse = |name: &str| name.parse().map_err(|error| format!("{word} is {error}"));
+            let with_ptx = word.strip_suffix("+ptx");
+            let target: Target = parse(with_ptx.unwrap_or(word))?;
+            if with_ptx.is_some() {
+                targets.push(parse(&format!("compute_{}", target.to_string().replace("sm_", "")))?);
+            }
+            targets.push(target);
+        }
+    }
+    if targets.is_empty() { Err("it names no GPU".into()) } else { Ok(Targets(targets)) }
+}
 
 /// Reads `arch=compute_90,code=[sm_90,compute_90]`.
-fn code_list(text: &str) -> Result<CodeList, UnknownTarget> {
-    let (_, list) = text.split_once("code=").ok_or(UnknownTarget)?;
-    let names = list.split(',').filter(|name| !name.starts_with("arch="));
-    names
-        .map(|name| name.trim_matches(['[', ']', '"']).parse())
-        .collect::<Result<_, _>>()
-        .map(CodeList)
+fn code_list(text: &str) -> Result<Targets, String> {
+    let (_, list) = text.split_once("code=").ok_or("it has no list after code=")?;
+    let list = list.split_once(",arch=").map_or(list, |(list, _)| list);
+    targets(list.trim_matches(['[', ']', '"', '\\']))
 }
 
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
-    let keep = args.keep.iter().chain(args.generate_code.iter().flat_map(|list| &list.0));
-    let prune =
-        Prune::new().keep(keep.cloned()).strip_debug(args.strip_debug).compress(args.compress);
-    let prune = args.editing.threads().into_iter().fold(prune, Prune::threads);
+    let keep = args.keep.iter().chain(&args.generate_code).flat_map(|list| list.0.clone());
+    let prune = Prune::new().keep(keep).strip_debug(args.strip_debug).compress(args.compress);
+    let prune = prune.threads(args.editing.threads.count());
     args.editing.run(&args.path, |output| prune.file(&args.path, output))
 }
 
 impl Editing {
-    pub(super) fn threads(&self) -> Option<NonZeroUsize> {
-        NonZeroUsize::new(self.threads.into())
-    }
-
     /// Runs `edit` with the path of the output, and prints what came of it.
     pub(super) fn run(
         &self,
@@ -97,7 +125,12 @@ impl Editing {
             self.output.is_dir() || self.output.to_string_lossy().ends_with(is_separator);
         let name = input.file_name().filter(|_| is_folder);
         let output = name.map_or(self.output.clone(), |name| self.output.join(name));
-        let report = match edit(&output) {
+        let is_new_folder = is_folder && fs::create_dir(&self.output).is_ok();
+        let result = edit(&output);
+        if is_new_folder && result.is_err() {
+            let _ = fs::remove_dir(&self.output);
+        }
+        let report = match result {
             Err(error) if matches!(error.kind(), ErrorKind::NoGpuCode) => {
                 message(Level::Note, error);
                 return Ok(Status::No);

@@ -31,6 +31,6 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let file =
         input::read(&args.with).map_err(|error| io::Error::other(format!("{name}: {error}")))?;
     let replace = Replace::new(args.image, &name, &file).map_err(io::Error::other)?;
-    let replace = args.editing.threads().into_iter().fold(replace, Replace::threads);
+    let replace = replace.threads(args.editing.threads.count());
     args.editing.run(&args.path, |output| replace.file(&args.path, output))
 }

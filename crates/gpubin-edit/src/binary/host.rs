@@ -52,7 +52,7 @@ pub(super) fn rewrite<'a>(
         return rewrite_object_bundle(edited, elf);
     };
     let spliced = splice.finish()?;
-    if spliced.lacks_headroom {
+    if spliced.lacks_headroom && context.job.is_shrinking() {
         edited.notes.push(Note::new(&edited.binary.place, ONLY_ZEROED));
     }
     Ok(Some(spliced.file))
