@@ -3,7 +3,8 @@
 #![no_std]
 
 pub use gpubin::{
-    brig, cubin, elf_sections, gcn_asm, gfx_target, hsaco, ocloc_dump, offload_bundle, patchtoken, zebin,
+    brig, cubin, elf_sections, gcn_asm, gfx_target, hsaco, ocloc_dump, offload_bundle, patchtoken,
+    zebin,
 };
 
 #[panic_handler]

@@ -1,22 +1,20 @@
 //! `gpubin disasm`.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::num::NonZeroUsize;
-use std::process::{Command, Stdio};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+mod source;
+mod vendors;
 
-use gpubin::gcn_asm::{Listing, Source, SourcePiece};
-use gpubin::iga::Iga;
-use gpubin::{Code, Disassembly, Image, Kernel};
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gpubin::gcn_asm::Listing;
+use gpubin::{Code, Disassembly, Image};
 
 use crate::filter::Names;
 use crate::output::{Look, Output, highlight, ordered, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
 use crate::{Status, args, input};
-
-const INSTALL_NVDISASM: &str = "NVIDIA machine code needs `nvdisasm` on PATH: install the CUDA \
-    Toolkit or `pip install nvidia-cuda-nvdisasm`, or choose PTX with `--target compute_NN`";
 
 /// One image's listing can run to gigabytes, so the threads share each image's pieces and write
 /// as they go, where other commands give each thread an image of its own.
@@ -99,83 +97,6 @@ impl Visitor for Disasm<'_> {
     }
 }
 
-impl Disasm<'_> {
-    fn iga(
-        &self,
-        name: &str,
-        generation: u32,
-        kernels: &[Kernel<'_>],
-        output: &mut Output,
-    ) -> Result<(), Failure> {
-        let iga = Iga::shared().map_err(|error| {
-            self.lacks_iga.store(true, Ordering::Relaxed);
-            Failure::Other(format!("{name}: {error}"))
-        })?;
-        let failure = Mutex::new(None);
-        let write = |kernel: &&Kernel<'_>, text: &mut Vec<u8>| {
-            let kernel_name = String::from_utf8_lossy(kernel.name);
-            let kernel_name = text::printable(&kernel_name);
-            match iga.disassemble(generation, kernel.code.unwrap_or_default()) {
-                Ok(code) => text.extend(format!("// {name}: {kernel_name}\n{code}\n").bytes()),
-                Err(error) => {
-                    let mut failure = failure.lock().expect("no thread panics with this lock");
-                    failure
-                        .get_or_insert(Failure::Other(format!("{name}: {kernel_name}: {error}")));
-                }
-            }
-        };
-        write_pieces(kernels.iter(), write, self.args.selection.threads(), output)?;
-        output.flush()?;
-        failure.into_inner().ok().flatten().map_or(Ok(()), Err)
-    }
-
-    fn nvdisasm(
-        &self,
-        name: &str,
-        cubin: &[u8],
-        functions: &[String],
-        output: &mut Output,
-    ) -> Result<(), Failure> {
-        let mut file = tempfile::NamedTempFile::new()?;
-        file.write_all(cubin)?;
-        // A pipe for its messages too could fill up while its output is read.
-        let mut messages = tempfile::tempfile()?;
-        let mut command = Command::new("nvdisasm");
-        if !functions.is_empty() {
-            command.args(["-fun", &functions.join(",")]);
-        }
-        command
-            .arg(file.path())
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(messages.try_clone()?);
-        let mut child = match command.spawn() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                self.lacks_nvdisasm.store(true, Ordering::Relaxed);
-                return Err(Failure::Other(format!("{name}: {INSTALL_NVDISASM}")));
-            }
-            child => child
-                .map_err(|error| Failure::Other(format!("{name}: cannot run nvdisasm: {error}")))?,
-        };
-        let lines = BufReader::new(child.stdout.take().expect("its output is piped")).split(b'\n');
-        let copied = writeln!(output, "// {name}").and_then(|()| {
-            lines.into_iter().try_for_each(|line| write_text(&[&line?[..], b"\n"].concat(), output))
-        });
-        let status = child.wait()?;
-        copied?;
-        if status.success() {
-            return Ok(());
-        }
-        let mut why = Vec::new();
-        io::Seek::rewind(&mut messages).and_then(|()| messages.read_to_end(&mut why))?;
-        output.flush()?;
-        Err(Failure::Other(format!(
-            "{name}: nvdisasm failed ({status}): {}",
-            String::from_utf8_lossy(&why).trim()
-        )))
-    }
-}
-
 fn is_whole_file(image: &Image) -> bool {
     image.offset == Some(0) && image.id == 0
 }
@@ -250,67 +171,13 @@ fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
     output.flush().and(Ok(Status::Done))
 }
 
-/// Counts the AMD code objects, and hands on the name and the bytes of one.
-struct OneCodeObject(AtomicUsize);
-
-impl Visitor for OneCodeObject {
-    type Row = (String, Vec<u8>);
-
-    fn lists(&self) -> &'static str {
-        "AMD code objects"
-    }
-
-    fn reads(&self, _: &Image) -> bool {
-        true
-    }
-
-    fn visit(
-        &self,
-        image: &Image,
-        code: Option<Code<'_>>,
-        _: &mut Names,
-        out: &mut Chunk<Self::Row>,
-    ) -> Result<(), Failure> {
-        let Some(code) = code else { return Ok(()) };
-        if matches!(code.disassembly()?, Some(Disassembly::Listing(_))) {
-            out.listed += 1;
-            if self.0.fetch_add(1, Ordering::Relaxed) == 0 {
-                out.rows.push((name_of(image), code.bytes().to_vec()));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Nothing is printed until the one code object is known to have a source form.
-fn run_source(selection: &args::Selection, mut output: Output) -> io::Result<Status> {
-    let (visitor, mut found) = (OneCodeObject(0.into()), None);
-    let keep = |row, _: &mut Output| {
-        found = Some(row);
-        Ok(())
-    };
-    let sources = gpubin::sources(&selection.paths);
-    let tally = scan::run(selection, sources, &visitor, &mut output, keep)?;
-    if let count @ 2.. = visitor.0.into_inner() {
-        return Err(io::Error::other(format!(
-            "--source takes one code object, and {count} are selected: pick one with --image or --target"
-        )));
-    }
-    if let Some((name, bytes)) = found {
-        let source =
-            Source::parse(&bytes).map_err(|error| io::Error::other(format!("{name}: {error}")))?;
-        write_pieces(source.pieces(), SourcePiece::write, selection.threads(), &mut output)?;
-    }
-    tally.finish(selection, output)
-}
-
 pub(crate) fn run(args: &args::Disasm) -> io::Result<Status> {
     let (selection, mut output) = (&args.selection, Output::new());
     if args.raw {
         return run_raw(args, output);
     }
     if args.source {
-        return run_source(&args.selection, output);
+        return source::run(&args.selection, output);
     }
     let disasm = Disasm {
         args,

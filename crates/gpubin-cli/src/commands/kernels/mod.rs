@@ -1,13 +1,16 @@
 //! `gpubin kernels`.
 
-use std::cmp::{Ordering, Reverse};
+mod rank;
+mod table;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use gpubin::{Code, Image, Kernel, Limit, Place, SpillEvidence, Vendor};
 
+use self::rank::Rank;
+use self::table::{columns, row};
 use super::{TableByFile, is_same_file};
 use crate::args::SortKey;
 use crate::filter::Names;
@@ -78,50 +81,6 @@ struct Line {
     place: Arc<Place>,
     record: Vec<u8>,
     row: Row,
-}
-
-enum Rank {
-    Numbers(Reverse<[Option<u64>; 3]>),
-    Name(Arc<str>),
-    Target(String),
-}
-
-impl Rank {
-    fn of(key: SortKey, image: &Image, kernel: &Kernel<'_>, name: Arc<str>) -> Self {
-        let wide = |count: Option<u32>| count.map(u64::from);
-        let number = match key {
-            SortKey::Name => return Self::Name(name),
-            SortKey::Target => return Self::Target(image.target.clone().unwrap_or_default()),
-            SortKey::Spills => {
-                let worst = wide(kernel.spills.or(kernel.spill_instructions)).or(Some(0));
-                return Self::Numbers(Reverse([
-                    worst,
-                    wide(kernel.scalar_spills),
-                    kernel.scratch_bytes,
-                ]));
-            }
-            // The lowest comes first, as the worst does for the other keys.
-            SortKey::Occupancy => kernel.occupancy.map(|waves| u64::MAX - u64::from(waves)),
-            SortKey::CodeSize => kernel.code_size,
-            SortKey::Registers => wide(kernel.registers),
-            SortKey::ScalarRegisters => wide(kernel.scalar_registers),
-            SortKey::AccumRegisters => wide(kernel.accum_registers),
-            SortKey::SharedBytes => kernel.shared_bytes,
-            SortKey::ScratchBytes => kernel.scratch_bytes,
-            SortKey::ScalarSpills => wide(kernel.scalar_spills),
-            SortKey::ParamBytes => kernel.param_bytes,
-        };
-        Self::Numbers(Reverse([number, None, None]))
-    }
-
-    fn compare(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Numbers(one), Self::Numbers(other)) => one.cmp(other),
-            (Self::Name(one), Self::Name(other)) => one.cmp(other),
-            (Self::Target(one), Self::Target(other)) => gpubin::compare_targets(one, other),
-            _ => Ordering::Equal,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -215,64 +174,6 @@ impl Visitor for Kernels<'_> {
         out.rows.push(Found::Image(image.target.clone().unwrap_or_default(), spills));
         Ok(())
     }
-}
-
-fn columns(args: &args::Kernels) -> [(&'static str, Kind); 12] {
-    [
-        ("ID", Kind::Number),
-        ("TARGET", Kind::Text),
-        ("REGS", Kind::Number),
-        ("SGPR", Kind::Number),
-        ("AGPR", Kind::Number),
-        ("SHARED", Kind::Number),
-        ("SCRATCH", Kind::Number),
-        ("SPILLS", Kind::Warning),
-        ("OCC", Kind::Number),
-        ("LIMIT", Kind::Text),
-        ("CODE", Kind::Number),
-        ("KERNEL", if args.mangled { Kind::Text } else { Kind::Name }),
-    ]
-}
-
-fn row(image: &Image, kernel: &Kernel<'_>, name: &Arc<str>) -> Row {
-    let spills = match (kernel.spill_evidence(), kernel.spills, kernel.scalar_spills) {
-        (Some(SpillEvidence::Stack), ..) => Some("maybe".into()),
-        (Some(SpillEvidence::Annotations), ..) => {
-            kernel.spill_instructions.map(|it| format!("{it}i"))
-        }
-        (_, Some(vector @ 1..), Some(scalar @ 1..)) => Some(format!("{vector}+{scalar}s")),
-        (_, _, Some(scalar @ 1..)) => Some(format!("{scalar}s")),
-        (_, vector, _) => vector.or(kernel.spill_instructions).map(|it| it.to_string()),
-    };
-    Row::default()
-        .value(Some(image.id))
-        .text(image.target.as_deref().unwrap_or("-"))
-        .value(kernel.registers)
-        .value(kernel.scalar_registers)
-        .value(kernel.accum_registers.filter(|&count| count > 0))
-        .value(kernel.shared_bytes)
-        .value(kernel.scratch_bytes)
-        .value(spills)
-        .value(kernel.occupancy)
-        .value(limit(kernel))
-        .value(kernel.code_size)
-        .name(name)
-}
-
-/// What limits the occupancy, and how many registers are too many for the next step.
-fn limit(kernel: &Kernel<'_>) -> Option<impl Display> {
-    let word = match kernel.occupancy_limit? {
-        Limit::Hardware => "full",
-        Limit::Registers => "regs",
-        Limit::ScalarRegisters => "sgpr",
-        Limit::BlockSize => "block",
-        other => other.name(),
-    };
-    let excess = kernel.excess_registers;
-    Some(fmt::from_fn(move |f| match excess {
-        Some(excess) => write!(f, "{word} -{excess}"),
-        None => f.write_str(word),
-    }))
 }
 
 pub(crate) fn run(args: &args::Kernels) -> io::Result<Status> {
