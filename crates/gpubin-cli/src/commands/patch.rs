@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// The kernel: its mangled or demangled name, which may lack the parameters
     #[arg(long, value_name = "NAME")]
     kernel: String,
-    /// New machine code; `gpubin extract --code` gives the old
+    /// New machine code; gpubin extract --code gives the old
     #[arg(long, value_name = "FILE")]
     code: Option<PathBuf>,
     /// Registers for each thread, up to 255; fewer than before needs --code

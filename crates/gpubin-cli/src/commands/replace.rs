@@ -16,7 +16,7 @@ use crate::{Status, input};
 pub(crate) struct Args {
     /// The file with the image. It is not changed, unless -o names it
     path: PathBuf,
-    /// The id of the image, as `ls --all` shows it
+    /// The id of the image, as ls --all shows it
     #[arg(short, long, value_name = "ID")]
     image: u64,
     /// The new image, or - for standard input. It must have the same target and all the kernels
