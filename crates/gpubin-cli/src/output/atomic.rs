@@ -12,5 +12,6 @@ pub(crate) fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.metadata().is_ok_and(|it| !it.is_file()) {
         return std::fs::write(path, bytes);
     }
-    gpubin::edit::write_file(path, bytes)
+    // A link that the user names must go on leading to the file.
+    gpubin::edit::write_file(path.canonicalize().as_deref().unwrap_or(path), bytes)
 }

@@ -62,11 +62,6 @@ pub(super) struct Common {
 impl Command {
     /// Ends the process on a wrong flag, as the other commands do.
     pub(super) fn from_ocloc_style(words: &[OsString]) -> Self {
-        Self::parse_from(words.iter().map(|word| match word.to_str() {
-            Some(flag) if flag.len() > 2 && flag.starts_with('-') && !flag.starts_with("--") => {
-                format!("-{flag}").into()
-            }
-            _ => word.clone(),
-        }))
+        Self::parse_from(crate::dashes::doubled(words, |_| true))
     }
 }

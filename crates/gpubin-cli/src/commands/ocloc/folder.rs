@@ -10,7 +10,6 @@ use rayon::prelude::*;
 
 use super::about;
 use crate::input;
-use crate::output::atomic;
 
 /// Starting threads costs about as much as writing this many files.
 const FEWEST_FILES_FOR_THREADS: usize = 64;
@@ -27,7 +26,7 @@ pub(super) fn leave(path: &Path, bytes: &[u8], kept: &Path) -> io::Result<()> {
     if path.canonicalize().is_ok_and(|path| kept.canonicalize().is_ok_and(|kept| kept == path)) {
         return Ok(());
     }
-    atomic::write_output(path, bytes)
+    gpubin::edit::write_file(path, bytes)
 }
 
 /// Writes a dump, in place of any that is there. Its index goes first and comes last, so a run
