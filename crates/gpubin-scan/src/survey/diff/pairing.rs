@@ -19,6 +19,7 @@ pub(super) fn compare<'a>(old: Vec<Entry<'a>>, new: Vec<Entry<'a>>, diff: &mut D
     let mut pairing = Pairing { old, new, pairs: Vec::new() };
     // One name can be in many libraries and objects, so the surest matches are made first.
     pairing.pair_in_step();
+    let in_step = pairing.pairs.len();
     pairing.pair_by(|it| (it.name(), library(it), measures(it)));
     pairing.pair_by(|it| (it.name(), library(it)));
     pairing.pair_by(|it| (mangled::stable(it.name()), library(it), measures(it)));
@@ -27,7 +28,8 @@ pub(super) fn compare<'a>(old: Vec<Entry<'a>>, new: Vec<Entry<'a>>, diff: &mut D
     pairing.pair_by(|it| mangled::stable(it.name()));
     pairing.drop_spare_copies();
 
-    for (old, new) in pairing.pairs {
+    diff.unchanged += in_step;
+    for &(old, new) in &pairing.pairs[in_step..] {
         let change = Change::Changed(old, new);
         let is_changed = Measure::ALL.into_iter().any(|measure| change.worsening(measure) != 0);
         #[cfg(feature = "disasm")]
