@@ -93,7 +93,7 @@ pub(crate) struct Progress {
     /// Why the first binary that had to change could not, if it was for its format.
     refusal: Option<Error>,
     has_editable_code: bool,
-    emptied: usize,
+    pub(crate) emptied: usize,
 }
 
 impl Progress {
@@ -105,7 +105,7 @@ impl Progress {
         context.job.conclude(&mut self.report, context.path)?;
         if self.emptied > 0 {
             let containers = counted(self.emptied, "container");
-            let text = format!("{containers} had no code for these GPUs, and now none for any");
+            let text = format!("{containers} had no code for these GPUs, so nothing is left there");
             self.report.notes.push(Note::new(context.path, text));
         }
         self.refusal.take().filter(|_| !self.has_editable_code).map_or(Ok(()), Err)

@@ -93,10 +93,12 @@ impl Wheel<'_> {
         member: &Member<'_>,
         progress: &mut Progress,
     ) -> Result<Written, Error> {
+        let emptied_before = progress.emptied;
         let Some(edited) = self.edit(member, progress)? else { return self.copy(member) };
         let (contents, stored) = self.encode(member, &edited.bytes)?;
         if self.context.job.is_shrinking() && contents.stored_size > member.stored.len() {
             let place = self.context.place(Some(&member.name));
+            progress.emptied = emptied_before;
             progress.report.merge(edited.if_unused);
             progress
                 .report
@@ -129,8 +131,7 @@ impl Wheel<'_> {
         }
         let bytes = draft.pieces.to_vec();
         let report = draft.verify(self.context, &bytes)?;
-        let if_unused = crate::Report { notes: Vec::new(), ..draft.unused() };
-        Ok(Some(EditedMember { bytes, report, if_unused }))
+        Ok(Some(EditedMember { bytes, report, if_unused: draft.unused() }))
     }
 
     fn add_record(&mut self, member: &Member<'_>) -> Result<Written, Error> {
