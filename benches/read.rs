@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use gpubin::{Buffer, Walk, cubin, elf_sections, hsaco, offload_bundle};
+use gpubin::{Buffer, Detail, Survey, Walk, cubin, elf_sections, hsaco, offload_bundle};
 use gpubin_testkit::{build, fixture};
 
 fn formats(criterion: &mut Criterion) {
@@ -53,6 +53,14 @@ fn walks(criterion: &mut Criterion) {
         };
         group.bench_function("kernels", |bencher| {
             bencher.iter(|| Walk::bytes("", &file).map(&mut kernels).sum::<usize>())
+        });
+        let survey = || Survey::new(Walk::bytes("", &file));
+        let gpus = ["h100", "mi250"].map(|gpu| gpu.parse().unwrap());
+        group.bench_function("size", |bencher| bencher.iter(|| survey().sizes(Detail::Templates)));
+        group.bench_function("check", |bencher| bencher.iter(|| survey().check(&gpus)));
+        let old = survey().inventory().answer;
+        group.bench_function("diff", |bencher| {
+            bencher.iter(|| old.diff(&survey().inventory().answer).unchanged)
         });
     }
 }

@@ -232,3 +232,16 @@ fn disasm_prints_brig_as_hsailasm_does() {
     let text = String::from_utf8_lossy(&printed.get_output().stdout).into_owned();
     assert!(text.contains("kernel &copy1(") && !text.contains("&copy123"), "{text}");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_page_is_written_through_a_link_and_despite_a_damaged_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let cubin = fixture("nvidia/sm_86.cubin");
+    for (name, bytes) in [("whole", &cubin[..]), ("cut", &cubin[..999]), ("page.html", b"old")] {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    std::os::unix::fs::symlink("page.html", folder.path().join("link")).unwrap();
+    gpubin(folder.path(), "size whole cut --html link").assert().code(2);
+    assert!(fs::read_to_string(folder.path().join("page.html")).unwrap().contains("saxpy"));
+}

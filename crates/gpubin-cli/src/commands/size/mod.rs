@@ -100,16 +100,14 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
         }
     }
     output.flush()?;
-    if !is_whole {
-        return Ok(Status::Error);
-    }
-    if !sizes.has_gpu_code() {
-        return survey::found_nothing(&args.paths, &mut output);
-    }
-    if let Some(path) = &args.html {
+    if let Some(path) = args.html.as_ref().filter(|_| sizes.has_gpu_code()) {
         page::write(path, &text::input_name(&args.paths), &sizes)?;
     }
-    Ok(Status::Done)
+    match (is_whole, sizes.has_gpu_code()) {
+        (false, _) => Ok(Status::Error),
+        (true, false) => survey::found_nothing(&args.paths, &mut output),
+        (true, true) => Ok(Status::Done),
+    }
 }
 
 fn percent(part: u64, whole: u64) -> String {
