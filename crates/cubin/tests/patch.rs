@@ -78,6 +78,16 @@ fn counts_change_in_each_place_that_has_them() {
 }
 
 #[test]
+fn no_registers_are_refused_even_where_the_file_records_none() {
+    let mut file = fixture("nvidia/sm_90a.cubin");
+    for _ in 0..3 {
+        // Each kernel's `REGCOUNT` becomes an attribute that is not known.
+        file = patched(&file, position(&file, b"\x04\x2f\x08\x00") + 1, [0xee]);
+    }
+    assert_eq!(refusal(&file, REVERSE, Patch::new().registers(0)), PatchError::Registers(0));
+}
+
+#[test]
 fn counts_out_of_range_or_lowered_without_code_are_refused() {
     let file = fixture("nvidia/sm_86.cubin");
     let refused = |patch| refusal(&file, REVERSE, patch);

@@ -19,7 +19,7 @@ impl Job<'_> {
             _ => Ok(()),
         };
         let old = self.kernel.registers().unwrap_or(0);
-        if let Some(new) = patch.registers.filter(|&new| new != old) {
+        if let Some(new) = patch.registers.filter(|&new| Some(new) != self.kernel.registers()) {
             if !(1..=MAX_REGISTERS).contains(&new) {
                 return Err(PatchError::Registers(new));
             }

@@ -68,8 +68,9 @@ fn changing_identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
         word.strip_prefix(start).is_some_and(|rest| rest.first().is_some_and(u8::is_ascii_digit))
     };
     let hashed = HASHED_IDENTIFIERS.into_iter().find(|start| word.starts_with(start));
-    let start = hashed.or(VERSIONED_NAMESPACES.into_iter().find(|start| is_version(start)))?;
-    Some((start, after))
+    // CUB has changed from one way of naming its version to another.
+    let versioned = VERSIONED_NAMESPACES.into_iter().any(is_version).then_some(&b"VERSION"[..]);
+    Some((hashed.or(versioned)?, after))
 }
 
 #[cfg(test)]
@@ -102,6 +103,7 @@ mod tests {
         assert!(same("_ZL4fillPf.intern.8a0fb3c5d1e2f607", "_ZL4fillPf.intern.77"));
         assert!(same("__nv_static_25__1a2b3c4d_4_k_cu_0badf00d__Z4fillPf", "_Z4fillPf"));
         assert!(same("_ZN3cub17CUB_200200_800_NS4scanEv", "_ZN3cub21CUB_200500_800_900_NS4scanEv"));
+        assert!(same("_ZN3cub17CUB_200200_800_NS4scanEv", "_ZN3cub16_V_300500_SM_8004scanEv"));
         assert!(!same("_Z4fillILi128EEvv", "_Z4fillILi256EEvv"));
     }
 }
