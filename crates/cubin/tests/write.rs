@@ -82,6 +82,17 @@ fn a_group_is_written_anew_as_nvcc_writes_it() {
     assert_eq!(single[16], 1, "a group of one becomes an ordinary entry");
 }
 
+#[test]
+fn a_scrambled_member_is_not_taken_out_of_its_group() {
+    let mut file = fixture("nvidia/concatenated.fatbin");
+    let second = Fatbin::parse(&file).unwrap().entries().nth(1).unwrap().unwrap();
+    let flags_at = std::ptr::from_ref(&second.raw().flags).addr() - file.as_ptr().addr();
+    file[flags_at + 2] |= 1;
+    let mut writer = FatbinWriter::from_fatbin(&Fatbin::parse(&file).unwrap()).unwrap();
+    writer.remove(0);
+    assert!(writer.finish(&mut Encoder::new()).is_err());
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 

@@ -138,6 +138,10 @@ impl<'a> Header<'a> {
         encoder: &mut Encoder,
     ) -> Result<Pieces<'a>, Error> {
         let mut flags = EntryFlags::from_bits_retain(self.raw.flags.get());
+        // Only a member of a group comes here so, and on its own it could not be read again.
+        if flags.intersects(EntryFlags::SCRAMBLED | EntryFlags::UNKNOWN_CODEC) {
+            return Err(Error::new(0, ErrorKind::WrongCompression(Compression::Opaque)));
+        }
         flags -= EntryFlags::ZLIB | EntryFlags::LZ4 | EntryFlags::ZSTD;
         flags |= match compression {
             None => EntryFlags::empty(),
