@@ -9,7 +9,7 @@ use gpubin_bytes::{Buffer, Compression, Payload};
 
 use crate::containers::Magics;
 use crate::error::Fault;
-use crate::region::Region;
+use crate::region::{Frame, Region};
 use crate::{Error, ErrorKind, Format, Image, Place, Unit, Vendor};
 
 /// What a thread keeps from one container to the next.
@@ -138,11 +138,10 @@ impl<'a> Found<'a> {
     pub(crate) fn image(&mut self, region: &Region<'a>, payload: Payload<'_>, leaf: Leaf) {
         let (stored, stream_size) = (payload.stored(), payload.stream().size());
         let is_whole = payload.size() == stream_size;
-        let share = u128::from(stored.len()) * u128::from(payload.size());
         let size = payload.size().saturating_sub(leaf.padding);
         let own_size = match payload.compression() {
             None => size,
-            Some(_) => share.div_ceil(stream_size.max(1).into()) as u64,
+            Some(_) => Frame { stored: stored.len(), size: stream_size }.share_of(payload.size()),
         };
         let frame = region.place.frame;
         let image = Image {

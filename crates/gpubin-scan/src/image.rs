@@ -132,6 +132,11 @@ pub struct Image {
 }
 
 impl Image {
+    /// What to call it in a table: its target or, if it has none, its format.
+    pub fn target_or_format(&self) -> &str {
+        self.target.as_deref().unwrap_or(self.format.name())
+    }
+
     /// Whether both are entries of one container, among which a GPU's runtime chooses.
     pub fn shares_container(&self, other: &Self) -> bool {
         self.container.is_some()

@@ -41,10 +41,11 @@ pub struct Place {
     pub(crate) is_named: bool,
 }
 
+/// The two sizes of a compressed stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Frame {
-    stored: u64,
-    size: u64,
+    pub(crate) stored: u64,
+    pub(crate) size: u64,
 }
 
 impl Frame {

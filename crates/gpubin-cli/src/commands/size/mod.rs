@@ -177,7 +177,7 @@ fn print_footer(sizes: &Sizes, output: &mut Output) -> io::Result<()> {
             "  {} times {} for {}: {}{}",
             copies.images.len(),
             text::size(copies.images[0].size),
-            copies.images[0].target.as_deref().unwrap_or(copies.images[0].format.name()),
+            copies.images[0].target_or_format(),
             named.join(", "),
             if copies.images.len() > COPIES_SHOWN { ", ..." } else { "" },
         );

@@ -49,7 +49,7 @@ struct Unfit {
 impl Loaded {
     fn add(&mut self, image: &Image, fit: Fit) {
         let targets = if fit == Fit::Native { &mut self.native } else { &mut self.compiled };
-        targets.insert(image.target.as_deref().unwrap_or(image.format.name()).into());
+        targets.insert(image.target_or_format().into());
         self.newest_ptx = self.newest_ptx.max(image.ptx_version);
     }
 }

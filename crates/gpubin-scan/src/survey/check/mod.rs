@@ -159,7 +159,7 @@ impl Checker<'_> {
         let contents = container.iter().filter_map(|(_, contents)| contents.as_ref());
         let has_kernels = contents.map(|names| names.iter().len()).max() != Some(0);
         for (image, _) in container.iter().filter(|_| has_kernels) {
-            let target = image.target.as_deref().unwrap_or(image.format.name());
+            let target = image.target_or_format();
             library.targets.insert((image.vendor, target.into()));
         }
         for (gpu, findings) in self.gpus.iter().zip(&mut library.findings) {

@@ -244,7 +244,7 @@ impl Inventory {
     fn by_target(&self) -> ByTarget<'_> {
         let mut by_target = ByTarget::new();
         for listed in &self.images {
-            let target = listed.image.target.as_deref().unwrap_or(listed.image.format.name());
+            let target = listed.image.target_or_format();
             let entries = (0..listed.kernels.resources.len()).map(|index| Entry { listed, index });
             by_target.entry(target).or_default().extend(entries);
         }

@@ -7,7 +7,7 @@ use elf_sections::{Elf, Section, SectionFlags, SectionType};
 use hashbrown::{DefaultHashBuilder, HashMap};
 
 use super::copies::Fingerprint;
-use super::{Detail, Part};
+use super::{Detail, Part, take};
 use crate::region::text;
 use crate::survey::{Names, Reading, Settings, mangled};
 use crate::{Code, Error, Image, Kernel, Place};
@@ -113,12 +113,6 @@ fn divide(code: Code<'_>, detail: Detail, settings: &Settings<'_>) -> Result<Par
             .extend(rest.into_iter().filter(|it| it.1 > 0).map(|(part, size)| (part, size, 0)));
     }
     Ok(parts)
-}
-
-fn take(left: &mut u64, wanted: u64) -> u64 {
-    let taken = wanted.min(*left);
-    *left -= taken;
-    taken
 }
 
 /// The sizes of the code, the data and the debug information, if the image is an ELF file.

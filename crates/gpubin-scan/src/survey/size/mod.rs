@@ -236,3 +236,10 @@ fn share(amount: u64, part: u64, whole: u64) -> u64 {
     let product = u128::from(amount) * u128::from(part);
     product.checked_div(whole.into()).map_or(0, |it| it.try_into().unwrap_or(u64::MAX))
 }
+
+/// Takes as much of `wanted` as is `left`.
+fn take(left: &mut u64, wanted: u64) -> u64 {
+    let taken = wanted.min(*left);
+    *left -= taken;
+    taken
+}

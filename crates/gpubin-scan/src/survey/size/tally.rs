@@ -8,7 +8,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use super::copies::Candidates;
 use super::image::{Found, Measured, Parts};
 use super::saving::Containers;
-use super::{Bytes, Part, Piece, SizedKernel, Sizes, share};
+use super::{Bytes, Part, Piece, SizedKernel, Sizes, share, take};
 use crate::Place;
 
 pub(super) struct Tally<'a> {
@@ -32,14 +32,6 @@ struct OpenFile {
     has_images: bool,
 }
 
-impl OpenFile {
-    fn take(&mut self, wanted: u64) -> u64 {
-        let taken = wanted.min(self.left);
-        self.left -= taken;
-        taken
-    }
-}
-
 impl<'a> Tally<'a> {
     pub(super) fn new(is_complete: bool, hasher: DefaultHashBuilder) -> Self {
         let (sizes, open, pieces, names, candidates, containers) = Default::default();
@@ -56,7 +48,7 @@ impl<'a> Tally<'a> {
     fn open_file(&mut self, place: Arc<Place>) {
         self.close_files(place.extent.level.into());
         let stored = place.extent.stored;
-        let stored = self.open.last_mut().map_or(stored, |archive| archive.take(stored));
+        let stored = self.open.last_mut().map_or(stored, |archive| take(&mut archive.left, stored));
         let whole = Bytes { stored, uncompressed: place.extent.size };
         let index = self.sizes.files.len();
         self.open.push(OpenFile { index, whole, left: stored, has_images: false });
@@ -78,10 +70,10 @@ impl<'a> Tally<'a> {
 
     fn add_image(&mut self, Measured { image, fingerprint, parts }: Measured<'a>) {
         let Some(file) = self.open.last_mut() else { return };
-        let stored = file.take(image.size_in_file);
+        let stored = take(&mut file.left, image.size_in_file);
         file.has_images = true;
         let file = file.index;
-        let target: Arc<str> = image.target.as_deref().unwrap_or(image.format.name()).into();
+        let target: Arc<str> = image.target_or_format().into();
         let Parts { sizes, kernels, names } = parts;
 
         // Each part is rounded at its end within the image, so that no byte is lost.
