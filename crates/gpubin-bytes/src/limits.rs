@@ -11,6 +11,22 @@ pub const ANY_RATIO_SIZE: u64 = 256 << 20;
 /// The highest ratio of a larger stream. Real bundles reach about 115.
 pub const MAX_RATIO: u64 = 1000;
 
+/// All the streams of a file, nested ones too, may inflate to [`MAX_RATIO`] times its size, and in
+/// any case to this much.
+pub const ANY_FILE_EXPANSION: u64 = 1 << 30;
+
+/// What each image, member or error adds to a file's expansion, so that their number is bounded.
+pub const ITEM_SIZE: u64 = 4096;
+
+/// The most distinct targets in one file. Real ones have a few dozen.
+pub const MAX_TARGETS: u64 = 1024;
+
+/// How many times its size the names and the code that an image's tables point at may add up to.
+pub const MAX_SHARING: u64 = 64;
+
+/// How much of the name of a section or a member is kept. No path is longer.
+pub const MAX_PLACE_LENGTH: usize = 4096;
+
 /// The longest NUL-terminated name, in bytes. Real kernel names reach tens of thousands.
 pub const MAX_NAME_LENGTH: u64 = 1 << 20;
 

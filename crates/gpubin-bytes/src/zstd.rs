@@ -10,6 +10,9 @@ pub const MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// The most bytes that one block inflates to.
 pub(crate) const MAX_BLOCK_SIZE: u64 = 128 << 10;
 
+/// The most that a frame can inflate: a block of four bytes may repeat its last.
+pub const MAX_RATIO: u64 = MAX_BLOCK_SIZE / 4;
+
 /// The header of a frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Header<'a> {

@@ -9,6 +9,7 @@ use gpubin_bytes::{Buffer, Compression, Payload};
 
 use crate::containers::Magics;
 use crate::error::Fault;
+use crate::quota::{cost_of_item, max_expansion};
 use crate::region::{Frame, Region};
 use crate::{Error, ErrorKind, Format, Image, Place, Unit, Vendor};
 
@@ -21,7 +22,9 @@ pub(crate) struct Scratch {
 
 pub(crate) enum Item<'a> {
     /// The next file starts, and with it the count of images and containers.
-    File,
+    File(Arc<Place>),
+    /// What the task that yielded the following items adds to the file's expansion.
+    Cost(u64),
     /// The next bundle or fatbin starts.
     Container,
     /// A file or a member starts, whether or not it has GPU code.
@@ -38,21 +41,26 @@ pub(crate) struct Task<'a> {
     /// The bytes that it may inflate, which live as long as the items that it yields.
     #[cfg_attr(not(feature = "threads"), expect(dead_code))]
     pub(crate) inflates: u64,
+    /// Whether it opens the next file, as opposed to a part of this one.
+    pub(crate) is_file: bool,
     open: Box<Open<'a>>,
 }
 
 impl<'a> Task<'a> {
-    pub(crate) fn new(
-        inflates: u64,
-        open: impl FnOnce(&mut Scratch, &mut Found<'a>) + Send + 'a,
-    ) -> Self {
-        Self { inflates, open: Box::new(open) }
+    #[cfg(feature = "paths")]
+    pub(crate) fn file(open: impl FnOnce(&mut Scratch, &mut Found<'a>) + Send + 'a) -> Self {
+        Self { inflates: 0, is_file: true, open: Box::new(open) }
     }
 
     pub(crate) fn run(self, scratch: &mut Scratch) -> Vec<Item<'a>> {
         let mut found = Found::default();
         (self.open)(scratch, &mut found);
-        found.items
+        let Found { mut items, cost } = found;
+        if cost > 0 {
+            let is_start = |item: &&Item<'_>| matches!(item, Item::File(_) | Item::Extent(_));
+            items.insert(items.iter().take_while(is_start).count(), Item::Cost(cost));
+        }
+        items
     }
 }
 
@@ -93,19 +101,37 @@ impl Leaf {
 #[derive(Default)]
 pub(crate) struct Found<'a> {
     pub(crate) items: Vec<Item<'a>>,
+    cost: u64,
 }
 
 impl<'a> Found<'a> {
+    /// Counts bytes that have been inflated, or will be, towards the file's expansion.
+    pub(crate) fn inflates(&mut self, size: u64) {
+        self.cost = self.cost.saturating_add(size);
+    }
+
+    /// Whether the walk will refuse the file, so that nothing more need be found in it.
+    pub(crate) fn is_over_limit(&self, region: &Region<'_>) -> bool {
+        self.cost > max_expansion(&region.place)
+    }
+
+    fn push(&mut self, region: &Region<'_>, item: Item<'a>) {
+        self.inflates(cost_of_item(&region.place));
+        if !self.is_over_limit(region) {
+            self.items.push(item);
+        }
+    }
+
     pub(crate) fn container(&mut self) {
         self.items.push(Item::Container);
     }
 
     pub(crate) fn extent(&mut self, file: &Region<'_>) {
-        self.items.push(Item::Extent(file.place.clone()));
+        self.push(file, Item::Extent(file.place.clone()));
     }
 
     pub(crate) fn error(&mut self, region: &Region<'_>, fault: impl Into<Fault>) {
-        self.items.push(Item::Error(Error::at(region.place.clone(), fault)));
+        self.push(region, Item::Error(Error::at(region.place.clone(), fault)));
     }
 
     /// The value of `result`, or `None` once its error is recorded.
@@ -117,8 +143,9 @@ impl<'a> Found<'a> {
         result.map_err(|fault| self.error(region, fault)).ok()
     }
 
-    pub(crate) fn notice(&mut self, region: &Region<'_>, kind: ErrorKind) {
-        self.items.push(Item::Error(Error::new(region.place.clone(), kind)));
+    /// Records an error or a notice that has no offset.
+    pub(crate) fn report(&mut self, region: &Region<'_>, kind: ErrorKind) {
+        self.push(region, Item::Error(Error::new(region.place.clone(), kind)));
     }
 
     /// Leaves `open` for later, or for another thread. An error from it is recorded at `region`.
@@ -128,14 +155,19 @@ impl<'a> Found<'a> {
         inflates: u64,
         open: impl FnOnce(&Region<'a>, &mut Scratch, &mut Found<'a>) -> Result<(), Fault> + Send + 'a,
     ) {
-        self.items.push(Item::Task(Task::new(inflates, move |scratch, found| {
-            let result = open(&region, scratch, found);
-            found.check(&region, result);
-        })));
+        let own = region.clone();
+        let open = Box::new(move |scratch: &mut Scratch, found: &mut Found<'a>| {
+            let result = open(&own, scratch, found);
+            found.check(&own, result);
+        });
+        self.push(&region, Item::Task(Task { inflates, is_file: false, open }));
     }
 
     /// Records the image in `payload`, which lies in `region`.
     pub(crate) fn image(&mut self, region: &Region<'a>, payload: Payload<'_>, leaf: Leaf) {
+        if self.is_over_limit(region) {
+            return;
+        }
         let (stored, stream_size) = (payload.stored(), payload.stream().size());
         let is_whole = payload.size() == stream_size;
         let size = payload.size().saturating_sub(leaf.padding);
@@ -164,8 +196,15 @@ impl<'a> Found<'a> {
         };
         let last = self.items.iter_mut().rev().find(|item| !matches!(item, Item::Error(_)));
         match last {
-            Some(Item::Unit(unit)) if !is_whole && unit.starts_at(stored) => unit.push(image),
-            _ => self.items.push(Item::Unit(Unit::new(region, payload, leaf.hash, image))),
+            Some(Item::Unit(unit)) if !is_whole && unit.starts_at(stored) => {
+                unit.push(image);
+                self.inflates(cost_of_item(&region.place));
+            }
+            _ => {
+                let unit = Unit::new(region, payload, leaf.hash, image);
+                self.inflates(if unit.is_compressed() { unit.size() } else { 0 });
+                self.push(region, Item::Unit(unit));
+            }
         }
     }
 }

@@ -61,6 +61,7 @@ mod parallel;
 #[cfg(feature = "paths")]
 mod paths;
 mod products;
+mod quota;
 mod region;
 #[cfg(feature = "survey")]
 mod survey;

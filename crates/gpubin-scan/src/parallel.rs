@@ -158,6 +158,9 @@ impl<'a, T> Queue<'a, '_, T> {
     fn number(&mut self) {
         for slot in self.slots.iter_mut().take(WINDOW) {
             match slot {
+                Slot::Task(task) if self.numbering.skips(task) => {
+                    *slot = Slot::Ready(Batch { units: Vec::new(), size: 0, inflates: 0 });
+                }
                 Slot::Task(_) | Slot::Opening(_) => break,
                 Slot::Unnumbered(items) => {
                     let units: Results<_> =

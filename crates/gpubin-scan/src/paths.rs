@@ -15,7 +15,10 @@ use crate::error::Fault;
 use crate::found::{Found, Item, Scratch, Task};
 use crate::region::{Data, Region};
 use crate::uri::Uri;
-use crate::{Error, ErrorKind, Place, Walk};
+use crate::{ErrorKind, Place, Walk};
+
+/// Up to this size, reading a file costs less than mapping it and faulting its pages in.
+const SMALL_FILE: u64 = 128 << 10;
 
 /// One file to walk.
 #[derive(Clone, Debug)]
@@ -30,6 +33,15 @@ enum Contents {
     Read(Arc<dyn AsRef<[u8]> + Send + Sync>),
     /// The size of a file that was found in a folder, and is of no known format.
     Skipped(u64),
+}
+
+impl Contents {
+    fn size(&self) -> u64 {
+        match self {
+            Self::Read(bytes) => (**bytes).as_ref().len() as u64,
+            Self::Skipped(size) => *size,
+        }
+    }
 }
 
 /// The files that `paths` stand for, in the order in which a walk takes them.
@@ -75,7 +87,7 @@ impl Walk<'static> {
     /// Files are mapped into memory, so none may be cut short while the walk or a unit lives.
     pub fn sources(sources: Vec<Source>) -> Self {
         Self::new(sources.into_iter().enumerate().map(|(index, source)| {
-            Item::Task(Task::new(0, move |scratch, found| source.open(index, scratch, found)))
+            Item::Task(Task::file(move |scratch, found| source.open(index, scratch, found)))
         }))
     }
 }
@@ -92,22 +104,26 @@ impl Source {
     }
 
     fn open(self, index: usize, scratch: &mut Scratch, found: &mut Found<'static>) {
-        let place = |size| Place::new(&self.path.to_string_lossy(), index, size, self.origin);
         let read = match self.problem.clone() {
             Some(problem) => Err(problem),
             None => self.read().map_err(|error| io_error(&error)),
         };
+        let size = read.as_ref().map_or(0, Contents::size);
+        let place = Place::new(&self.path.to_string_lossy(), index, size, self.origin);
+        let data = match &read {
+            Ok(Contents::Read(bytes)) => Data::Shared(bytes.clone()),
+            _ => Data::Borrowed(&[]),
+        };
+        let file = Region::new(data, place);
+        found.items.push(Item::File(file.place.clone()));
         match read {
-            Ok(Contents::Skipped(size)) => found.items.push(Item::Extent(place(size).into())),
-            Ok(Contents::Read(bytes)) => {
-                let place = place((*bytes).as_ref().len() as u64);
-                let file = Region::new(Data::Shared(bytes), place);
-                found.items.push(Item::File);
+            Ok(Contents::Skipped(_)) => found.extent(&file),
+            Ok(Contents::Read(_)) => {
                 found.extent(&file);
                 let result = self.open_range(&file, scratch, found);
                 found.check(&file, result);
             }
-            Err(kind) => found.items.push(Item::Error(Error::new(place(0).into(), kind))),
+            Err(kind) => found.report(&file, kind),
         }
     }
 
@@ -134,17 +150,29 @@ impl Source {
         }
         let file = File::open(&self.path)?;
         let metadata = file.metadata()?;
-        if !metadata.is_file() || metadata.len() <= HEAD_SIZE {
+        // A file in /proc has a size of 0.
+        let size = metadata.len();
+        if !metadata.is_file() || size == 0 {
             return self.read_stream(file);
         }
-        if self.origin == Origin::Found && !containers::is_recognised(&read_head(&file)?) {
-            return Ok(Contents::Skipped(metadata.len()));
+        let is_small = size <= SMALL_FILE;
+        let mut bytes = Vec::with_capacity(if is_small { size } else { HEAD_SIZE } as usize);
+        if self.origin == Origin::Found {
+            (&file).take(size.min(HEAD_SIZE)).read_to_end(&mut bytes)?;
+            if !containers::is_recognised(&bytes) {
+                return Ok(Contents::Skipped(size));
+            }
         }
-        Ok(Contents::Read(Arc::new(map(&file)?)))
+        if !is_small {
+            return Ok(Contents::Read(Arc::new(map(&file)?)));
+        }
+        (&file).take(size - bytes.len() as u64).read_to_end(&mut bytes)?;
+        Ok(Contents::Read(Arc::new(bytes)))
     }
 
     fn read_stream(&self, mut stream: impl Read) -> io::Result<Contents> {
-        let mut bytes = read_head(&mut stream)?;
+        let mut bytes = Vec::new();
+(&mut stream).take(HEAD_SIZE).read_to_end(&mut bytes)?;
         // A device such as /dev/zero never ends, so only a known format is read on.
         if self.range.is_some() || containers::is_recognised(&bytes) {
             stream.take(limits::MAX_INFLATED_SIZE).read_to_end(&mut bytes)?;
@@ -164,12 +192,6 @@ pub fn map(file: &File) -> io::Result<impl AsRef<[u8]> + Send + Sync + use<>> {
     unsafe {
         memmap2::Mmap::map(file)
     }
-}
-
-fn read_head(stream: impl Read) -> io::Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(HEAD_SIZE as usize);
-    stream.take(HEAD_SIZE).read_to_end(&mut head)?;
-    Ok(head)
 }
 
 fn io_error(error: &io::Error) -> ErrorKind {

@@ -157,7 +157,7 @@ impl<'a> Region<'a> {
     }
 
     pub(crate) fn section(&self, name: &[u8], part: Input<'_>) -> Self {
-        let place = Place { section: Some(text(name)), ..(*self.place).clone() };
+        let place = Place { section: Some(place_name(name)), ..(*self.place).clone() };
         Self { place: Arc::new(place), ..self.narrow(part) }
     }
 
@@ -179,8 +179,8 @@ impl<'a> Region<'a> {
     fn member_place(&self, name: &[u8], stored: u64, size: u64) -> Place {
         let outer = &*self.place;
         let member = match &outer.member {
-            Some(outer) => format!("{outer}({})", text(name)),
-            None => text(name),
+            Some(outer) => format!("{outer}({})", place_name(name)),
+            None => place_name(name),
         };
         let level = outer.extent.level.saturating_add(1);
         let extent = Extent { level, stored: outer.in_file(stored), size };
@@ -227,6 +227,10 @@ impl fmt::Debug for Region<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} of {}", self.input(), self.place)
     }
+}
+
+fn place_name(name: &[u8]) -> String {
+    text(&name[..name.len().min(limits::MAX_PLACE_LENGTH)])
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {

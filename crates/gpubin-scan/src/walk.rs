@@ -2,7 +2,8 @@ use alloc::collections::VecDeque;
 use core::fmt;
 
 use crate::containers::{self, Origin};
-use crate::found::{Found, Item, Scratch};
+use crate::found::{Found, Item, Scratch, Task};
+use crate::quota::FileQuota;
 use crate::region::{Data, Region};
 use crate::{Error, Place, Unit};
 
@@ -33,11 +34,12 @@ impl<'a> Walk<'a> {
 
     fn of_file(file: Region<'a>, origin: Origin) -> Self {
         let mut found = Found::default();
+        found.items.push(Item::File(file.place.clone()));
         found.extent(&file);
         found.task(file, 0, move |file, scratch, found| {
             containers::open_file(file, origin, scratch, found)
         });
-        Self::new([Item::File].into_iter().chain(found.items))
+        Self::new(found.items)
     }
 
     pub(crate) fn new(items: impl IntoIterator<Item = Item<'a>>) -> Self {
@@ -52,6 +54,7 @@ impl<'a> Iterator for Walk<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             match self.pending.pop_front()? {
+                Item::Task(task) if self.numbering.skips(&task) => {}
                 Item::Task(task) => {
                     for item in task.run(&mut self.scratch).into_iter().rev() {
                         self.pending.push_front(item);
@@ -73,19 +76,41 @@ impl fmt::Debug for Walk<'_> {
     }
 }
 
-/// Gives images and containers their numbers. It must see every item, in order.
+/// Gives images and containers their numbers, and drops the rest of a file that passes a limit.
+/// It must see every item, in order, so that the result is the same for any number of threads.
 #[derive(Default)]
 pub(crate) struct Numbering {
     images: u64,
     containers: u64,
+    /// `None` once the file has been refused.
+    quota: Option<FileQuota>,
     /// Whether the start of each file and member is handed out too, as a unit without images.
     pub(crate) lists_files: bool,
 }
 
 impl Numbering {
+    /// Whether `task`, which follows all items so far, is a part of a file that was refused.
+    pub(crate) fn skips(&self, task: &Task<'_>) -> bool {
+        self.quota.is_none() && !task.is_file
+    }
+
     pub(crate) fn number<'a>(&mut self, item: Item<'a>) -> Option<Result<Unit<'a>, Error>> {
+        let is_within_limits = match &item {
+            Item::File(place) => {
+                self.quota = Some(FileQuota::new(place.clone()));
+                Ok(())
+            }
+            Item::Cost(cost) => self.quota.as_mut()?.expand(*cost),
+            Item::Unit(unit) => self.quota.as_mut()?.add_targets(&unit.images),
+            _ => self.quota.as_ref().and(Some(Ok(())))?,
+        };
+        if let Err(error) = is_within_limits {
+            self.quota = None;
+            return Some(Err(error));
+        }
         match item {
-            Item::File => (self.images, self.containers) = (0, 0),
+            Item::File(_) => (self.images, self.containers) = (0, 0),
+            Item::Cost(_) => {}
             Item::Extent(place) => return self.lists_files.then(|| Ok(Unit::file_start(place))),
             Item::Container => self.containers += 1,
             Item::Error(error) => return Some(Err(error)),

@@ -80,7 +80,12 @@ fn open_compressed<'a>(
     scratch: &mut Scratch,
     found: &mut Found<'a>,
 ) -> Result<End, Fault> {
-    let compressed = CompressedBundle::parse(region.input())?;
+    let input = region.input();
+    // Version 1 has no size, so a zlib stream is inflated just to find its end.
+    let is_measured = matches!(input.skip(4).bytes(), [1, 0, 0, 0, ..]);
+    let at_most = input.len().saturating_mul(limits::MAX_RATIO).min(limits::ANY_RATIO_SIZE);
+    let compressed = CompressedBundle::parse(input)
+        .inspect_err(|_| found.inflates(if is_measured { at_most } else { 0 }))?;
     found.container();
     let (whole, payload) = (compressed.input(), compressed.payload());
     let mut end = whole.len();
@@ -92,6 +97,9 @@ fn open_compressed<'a>(
         }
     }
     let result = add_compressed(region, &compressed, scratch, found);
+    if let (Err(_), Ok(payload)) = (&result, payload) {
+        found.inflates(payload.size());
+    }
     found.check(region, result);
     Ok(End::At(end))
 }
@@ -146,7 +154,12 @@ pub(super) const OFFLOAD_BINARY: EmbeddedFormat = EmbeddedFormat {
         found.container();
         for entry in binary.entries() {
             let mut add = || {
-                let string = |key| entry.string(key).map(|value| text(value.unwrap_or_default()));
+                let string = |key| {
+                    let value = entry.string(key)?.unwrap_or_default();
+                    let (length, at) = (value.len() as u64, binary.input().offset());
+                    limits::check(length, limits::MAX_ENTRY_ID_LENGTH, "the length of a target", at)?;
+                    Ok::<_, Fault>(text(value))
+                };
                 let (triple, arch) = (string("triple")?, string("arch")?);
                 let kind = entry.offload_kind().to_string().to_ascii_lowercase();
                 let separator = if triple.split('-').count() < 4 { "--" } else { "-" };
@@ -218,7 +231,7 @@ pub(super) fn kpack_reference(section: &Region<'_>, found: &mut Found<'_>) -> Re
     let reference = KpackReference::parse(section.input())?;
     let paths: Vec<String> =
         reference.search_paths().map(|it| it.map(text)).collect::<Result<_, _>>()?;
-    found.notice(
+    found.report(
         section,
         ErrorKind::CodeInKpack { name: text(reference.name()), paths: paths.join(", ") },
     );
@@ -246,10 +259,8 @@ fn add_raw<'a>(
     scratch: &mut Scratch,
     found: &mut Found<'a>,
 ) -> Result<(), Fault> {
-    // A static library of device objects has the magic of Intel's archive.
-    let is_library = bytes.bytes().starts_with(b"!<") && !zebin::Archive::sniff(bytes.bytes());
     let is_container = embedded_format(bytes.bytes()).is_some_and(|format| format.is_container);
-    if (is_container && !is_library) || intel::is_elf(bytes.bytes()) {
+    if is_container || intel::is_elf(bytes.bytes()) {
         return search(&region.narrow(bytes).nested()?, Expect::Sequence, scratch, found);
     }
     if !bytes.is_empty() {

@@ -1,22 +1,23 @@
 //! Static libraries.
 
+use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
 use super::{FileFormat, Origin, host_fault, open_file};
 use crate::ErrorKind;
 use crate::error::Fault;
 use crate::found::{Found, Scratch};
+use crate::quota::Sharing;
 use crate::region::Region;
 
 const FORMAT: &str = "static library";
 
-pub(super) const ARCHIVE: FileFormat = FileFormat {
-    is_head: |head| {
-        (head.starts_with(b"!<arch>\n") && !zebin::Archive::sniff(head))
-            || head.starts_with(b"!<thin>\n")
-    },
-    open,
-};
+pub(super) const ARCHIVE: FileFormat = FileFormat { is_head: is_library, open };
+
+/// Intel's archive of programs has the same magic, and is a container.
+pub(super) fn is_library(head: &[u8]) -> bool {
+    (head.starts_with(&MAGIC) && !zebin::Archive::sniff(head)) || head.starts_with(&THIN_MAGIC)
+}
 
 fn open<'a>(
     file: &Region<'a>,
@@ -29,15 +30,18 @@ fn open<'a>(
     let archive =
         ArchiveFile::parse(input.bytes()).map_err(|it| host_fault(FORMAT, input.offset(), it))?;
     if archive.is_thin() {
-        found.notice(&file, ErrorKind::CodeElsewhere("a thin archive only names its members"));
+        found.report(&file, ErrorKind::CodeElsewhere("a thin archive only names its members"));
         return Ok(());
     }
-    let mut end = 0;
+    let (mut end, names) = (0, Sharing::within(input));
     for member in archive.members() {
         let member = member.map_err(|error| host_fault(FORMAT, input.offset_of(end), error))?;
         let (offset, size) = member.file_range();
         end = offset.saturating_add(size);
-        let region = file.member(member.name(), input.skip(offset).take(size));
+        let region = file.member(names.take(member.name())?, input.skip(offset).take(size));
+        if found.is_over_limit(&region) {
+            break;
+        }
         found.check(&region, input.slice(offset, size, "member"));
         found.extent(&region);
         found.task(region, 0, |member, scratch, found| {

@@ -3,7 +3,7 @@
 use alloc::string::ToString;
 
 use elf_sections::{Header, Machine};
-use gpubin_bytes::{Buffer, Compression, Input, Measured, Payload, zstd};
+use gpubin_bytes::{Buffer, Compression, Input, Measured, Payload, limits, zstd};
 
 use super::search::{Expect, search};
 use super::{EmbeddedFormat, End, FileFormat, HEAD_SIZE, Origin, embedded_format, intel, spirv};
@@ -75,23 +75,25 @@ fn open_frame<'a>(
     };
     let is_spirv = images::sniff(start.bytes()) == Format::Spirv;
     let is_image = is_gpu_elf(start) || is_spirv;
-    let is_nested = embedded_format(start.bytes()).is_some_and(|format| {
-        (format.is_container && format.magic != intel::ARCHIVE.magic) || (format.is_likely)(start)
-    });
+    let is_nested = embedded_format(start.bytes()).is_some_and(|it| it.is_container || (it.is_likely)(start));
     if !is_image && !is_nested {
         return Ok(());
     }
     let leaf = if is_spirv { Some(spirv::leaf()) } else { images::identify_start(start) };
-    let size = Measured::zstd(frame, &mut scratch.buffer)?.size;
+    // What a frame inflated before it turned out to be damaged counts too.
+    let at_most = frame.len().saturating_mul(zstd::MAX_RATIO).min(limits::ANY_RATIO_SIZE);
+    let measured = Measured::zstd(frame, &mut scratch.buffer);
+    let size = measured.inspect_err(|_| found.inflates(at_most))?.size;
     let payload = Payload::compressed(frame, Compression::Zstd, size)?;
     if is_image {
         let leaf = match leaf {
             Some(leaf) => leaf,
-            None => identify_compressed(payload, &mut scratch.buffer)?,
+            None => identify_compressed(payload, &mut scratch.buffer).inspect_err(|_| found.inflates(size))?,
         };
         found.image(region, payload, leaf);
     } else {
         found.task(region.nested()?, size, move |region, scratch, found| {
+            found.inflates(size);
             let contents = region.unpack_frame(size)?;
             let result = search(&contents, Expect::Sequence, scratch, found);
             found.check(&contents, result);

@@ -1,7 +1,5 @@
 //! Host libraries, executables and objects: ELF, PE and COFF, for any processor.
 
-use alloc::vec::Vec;
-
 use elf_sections::{Elf, SectionFlags, SectionType};
 use gpubin_bytes::Input;
 use object::read::StringTable;
@@ -15,6 +13,7 @@ use super::{FileFormat, Origin, amd, host_fault, hsa, intel};
 use crate::ErrorKind;
 use crate::error::Fault;
 use crate::found::{Found, Scratch};
+use crate::quota::Sharing;
 use crate::region::Region;
 
 /// A larger section is searched in a task of its own, perhaps on another thread.
@@ -49,7 +48,7 @@ pub(super) const PE_OR_COFF: FileFormat = FileFormat {
     open: |file, origin, scratch, found| {
         let input = file.input();
         match coff_sections(input) {
-            Ok(sections) => open_sections(file, sections.into_iter(), scratch, found),
+            Ok(sections) => open_sections(file, sections, scratch, found),
             // A COFF object's magic is two bytes, which any file may start with.
             Err(_) if origin == Origin::Found && !input.bytes().starts_with(b"MZ") => Ok(()),
             Err(error) => {
@@ -80,7 +79,7 @@ fn elf_section<'i>(section: &elf_sections::Section<'i>) -> Result<Section<'i>, F
     })
 }
 
-fn coff_sections(file: Input<'_>) -> object::Result<Vec<Result<Section<'_>, Fault>>> {
+fn coff_sections(file: Input<'_>) -> object::Result<impl Iterator<Item = Result<Section<'_>, Fault>>> {
     fn of_image<Headers: ImageNtHeaders>(
         bytes: &[u8],
     ) -> object::Result<(SectionTable<'_>, StringTable<'_>)> {
@@ -105,7 +104,7 @@ fn coff_sections(file: Input<'_>) -> object::Result<Vec<Result<Section<'_>, Faul
         FileKind::CoffBig => of_object::<pe::AnonObjectHeaderBigobj>(bytes)?,
         _ => of_object::<pe::ImageFileHeader>(bytes)?,
     };
-    let sections = table.iter().map(|header| {
+    Ok(table.iter().map(move |header| {
         let stored = match kind {
             FileKind::Pe32 | FileKind::Pe64 => Some(header.pe_file_range()).filter(|it| it.1 > 0),
             _ => header.coff_file_range(),
@@ -115,8 +114,7 @@ fn coff_sections(file: Input<'_>) -> object::Result<Vec<Result<Section<'_>, Faul
             stored: stored.map(|(offset, size)| (offset.into(), size.into())),
             is_data: !header.characteristics.get(LittleEndian).contains(pe::IMAGE_SCN_MEM_EXECUTE),
         })
-    });
-    Ok(sections.collect())
+    }))
 }
 
 fn open_sections<'a, 'i>(
@@ -126,11 +124,12 @@ fn open_sections<'a, 'i>(
     found: &mut Found<'a>,
 ) -> Result<(), Fault> {
     let input = file.input();
-    let mut searched = 0;
+    let (mut searched, names) = (0, Sharing::within(input));
     let mut emptied = None;
     let (mut has_kpack_reference, mut has_object_bundle) = (false, false);
     for section in sections {
         let Some(Section { name, stored, is_data }) = found.check(file, section) else { continue };
+        names.take(name)?;
         let (offset, size) = stored.unwrap_or_default();
         let data = input.skip(offset).take(size);
         let is_sequence = cubin::is_fatbin_section(name)
@@ -177,7 +176,7 @@ fn open_sections<'a, 'i>(
     }
     if let (Some(section), false) = (emptied, has_kpack_reference) {
         let why = "the section has no bytes here, as in a file with only debug information";
-        found.notice(&section, ErrorKind::CodeElsewhere(why));
+        found.report(&section, ErrorKind::CodeElsewhere(why));
     }
     Ok(())
 }

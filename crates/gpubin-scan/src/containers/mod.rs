@@ -87,7 +87,8 @@ const EMBEDDED: &[EmbeddedFormat] = &[
 ];
 
 fn embedded_format(bytes: &[u8]) -> Option<&'static EmbeddedFormat> {
-    EMBEDDED.iter().find(|format| bytes.starts_with(format.magic))
+    let format = EMBEDDED.iter().find(|format| bytes.starts_with(format.magic));
+format.filter(|_| !archive::is_library(bytes))
 }
 
 /// Containers back to back: a bare bundle or fatbin, or a section that was copied out of a library.
@@ -111,7 +112,7 @@ const GIT_LFS_POINTER: FileFormat = FileFormat {
             return Err(Fault::new(file.input().offset(), ErrorKind::GitLfsPointer));
         }
         // It may as well stand for a picture, so in a folder it is no error.
-        found.notice(file, ErrorKind::CodeElsewhere("if it has any; this is a Git LFS pointer"));
+        found.report(file, ErrorKind::CodeElsewhere("if it has any; this is a Git LFS pointer"));
         Ok(())
     },
 };

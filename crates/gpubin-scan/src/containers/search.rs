@@ -70,7 +70,7 @@ impl Search {
                 Expect::Sequence => rest.skip_zeros(),
                 _ => scratch.magics.next(rest),
             };
-            if rest.is_empty() {
+            if rest.is_empty() || found.is_over_limit(region) {
                 return Ok(());
             }
             if found.items.len() >= most_items {

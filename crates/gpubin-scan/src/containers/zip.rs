@@ -99,6 +99,7 @@ impl Member {
         if !is_recognised(payload.prefix(HEAD_SIZE, &mut scratch.buffer)?.bytes()) {
             return Ok(());
         }
+        found.inflates(payload.size());
         let contents = region.unpack(payload)?;
         if crc32(contents.input().bytes()) != self.checksum {
             found

@@ -11,6 +11,7 @@ use gpubin_bytes::Input;
 
 use crate::error::Fault;
 use crate::found::Leaf;
+use crate::quota::Sharing;
 use crate::{Details, Format, Image, Kernel, Value, Vendor};
 
 /// Takes a kernel, and the function that reads its details.
@@ -102,10 +103,11 @@ pub(crate) fn details(image: &Image, input: Input<'_>) -> Result<Details, Fault>
 }
 
 /// The sections of an image that is an ELF file.
-fn sections(elf: &Elf<'_>) -> Result<Value, elf_sections::Error> {
+fn sections(elf: &Elf<'_>) -> Result<Value, Fault> {
+    let names = Sharing::within(elf.input());
     Value::try_list(elf.sections().skip(1).map(|section| {
         let header = section.header();
-        let details = Details::default().with("name", section.name()?);
+        let details = Details::default().with("name", names.text(section.name()?)?);
         Ok(details.with("type", Value::shown(header.kind)).with("size", header.size))
     }))
 }

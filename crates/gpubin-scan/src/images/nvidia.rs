@@ -11,6 +11,7 @@ use super::{Reader, Visit, sections};
 use crate::error::Fault;
 use crate::found::Leaf;
 use crate::occupancy::{Demand, nvidia};
+use crate::quota::Sharing;
 use crate::{Details, Format, Kernel, Value, Vendor};
 
 pub(super) const CUBIN: Reader = Reader {
@@ -29,7 +30,7 @@ fn leaf(sm: Sm) -> Leaf {
 
 fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
     let cubin = Cubin::parse(input)?;
-    let symbols = core::cell::LazyCell::new(|| cubin.symbols());
+    let symbols = core::cell::LazyCell::new(|| Symbols::of(&cubin));
     let module = nvidia::Module::of(&cubin);
     for native in &cubin.kernels()? {
         let code = native.function().code();
@@ -46,12 +47,40 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
             demand: module.and_then(|module| module.demand(native)).map(Demand::Nvidia),
             ..Kernel::default()
         };
-        visit(kernel.with_block_size(None), &|| kernel_details(native, &symbols.clone()?));
+        visit(kernel.with_block_size(None), &|| kernel_details(native, symbols.as_ref().map_err(Fault::clone)?));
     }
     Ok(())
 }
 
-fn kernel_details(it: &cubin::Kernel<'_>, symbols: &SymbolTable<'_>) -> Result<Details, Fault> {
+/// A cubin's symbols, whose names any number of attributes may ask for.
+struct Symbols<'a> {
+    table: SymbolTable<'a>,
+    names: Sharing,
+}
+
+impl<'a> Symbols<'a> {
+    fn of(cubin: &Cubin<'a>) -> Result<Self, Fault> {
+        Ok(Self { table: cubin.symbols()?, names: Sharing::within(cubin.elf().input()) })
+    }
+
+    /// A symbol's name or, if it has none, its index.
+    fn name(&self, index: u32) -> Result<Value, Fault> {
+        match self.table.get(index).and_then(|symbol| symbol.name()) {
+            Ok(name) if !name.is_empty() => Ok(self.names.text(name)?),
+            _ => Ok(index.into()),
+        }
+    }
+
+    fn details(&self, symbol: Symbol<'_>) -> Result<Details, Fault> {
+        Ok(Details::default()
+            .with("name", self.names.text(symbol.name()?)?)
+            .with("size", symbol.size())
+            .with("linkage", Value::shown(symbol.binding()))
+            .with("undefined", symbol.is_undefined().then_some(true)))
+    }
+}
+
+fn kernel_details(it: &cubin::Kernel<'_>, symbols: &Symbols<'_>) -> Result<Details, Fault> {
     let is_parameter = |it: &Attribute<'_>| matches!(it.value(), cubin::Value::Parameter(_));
     let others = it.attributes().filter(|it| !it.as_ref().is_ok_and(is_parameter));
     Ok(Details::default()
@@ -67,7 +96,7 @@ fn kernel_details(it: &cubin::Kernel<'_>, symbols: &SymbolTable<'_>) -> Result<D
 
 fn details(input: Input<'_>) -> Result<Details, Fault> {
     let cubin = Cubin::parse(input)?;
-    let symbols = cubin.symbols()?;
+    let symbols = Symbols::of(&cubin)?;
     let tools = cubin.tools().map(|tool| {
         tool.map(|it| {
             let details = Details::default().with("name", it.name).with("version", it.version);
@@ -78,10 +107,11 @@ fn details(input: Input<'_>) -> Result<Details, Fault> {
         let (code, data) = record?;
         let untyped = Attribute { code: cubin::AttributeCode::PAD, data };
         let details = Details::default().with("name", Value::shown(code));
-        Ok::<_, Fault>(details.with("value", attribute_value(untyped.value(), &symbols)))
+        Ok::<_, Fault>(details.with("value", attribute_value(untyped.value(), &symbols)?))
     });
     let functions = cubin.functions()?.filter(|it| !it.as_ref().is_ok_and(|it| it.is_kernel()));
-    let functions = functions.map(|function| symbol_details(function?.symbol()));
+    let functions = functions.map(|function| symbols.details(function?.symbol()));
+let globals = cubin.global_symbols()?.map(|symbol| symbols.details(symbol));
     Ok(Details::default()
         .with("abi", cubin.abi())
         .with("type", Value::shown(cubin.elf().header().kind))
@@ -94,7 +124,7 @@ fn details(input: Input<'_>) -> Result<Details, Fault> {
         .with("toolkit", cubin.toolkit()?.map(|it| Value::Text(format!("{}.{}", it / 10, it % 10))))
         .with("tools", Value::try_list(tools)?)
         .with("compatibility", Value::try_list(compatibility)?)
-        .with("global_symbols", Value::try_list(cubin.global_symbols()?.map(symbol_details))?)
+        .with("global_symbols", Value::try_list(globals)?)
         .with("device_functions", Value::try_list(functions)?)
         .with("attributes", attributes(cubin.attributes(), &symbols)?)
         .with("sections", sections(cubin.elf())?))
@@ -104,14 +134,6 @@ pub(super) fn ptx_details(input: Input<'_>) -> Details {
     let version = cubin::ptx::Header::parse(input.bytes()).map(|header| header.version);
     Details::default()
         .with("ptx_version", version.map(|(major, minor)| Value::Text(format!("{major}.{minor}"))))
-}
-
-fn symbol_details(symbol: Symbol<'_>) -> Result<Details, Fault> {
-    Ok(Details::default()
-        .with("name", symbol.name()?)
-        .with("size", symbol.size())
-        .with("linkage", Value::shown(symbol.binding()))
-        .with("undefined", symbol.is_undefined().then_some(true)))
 }
 
 fn parameter_details(it: Parameter) -> Details {
@@ -126,30 +148,26 @@ fn parameter_details(it: Parameter) -> Details {
 
 fn attributes<'a>(
     attributes: impl Iterator<Item = Result<Attribute<'a>, cubin::Error>>,
-    symbols: &SymbolTable<'_>,
-) -> Result<Value, cubin::Error> {
+    symbols: &Symbols<'_>,
+) -> Result<Value, Fault> {
     Value::try_list(attributes.map(|attribute| {
         let attribute = attribute?;
         let details = Details::default().with("name", Value::shown(attribute.code));
-        Ok(details.with("value", attribute_value(attribute.value(), symbols)))
+        Ok(details.with("value", attribute_value(attribute.value(), symbols)?))
     }))
 }
 
-fn attribute_value(value: cubin::Value<'_>, symbols: &SymbolTable<'_>) -> Value {
+fn attribute_value(value: cubin::Value<'_>, symbols: &Symbols<'_>) -> Result<Value, Fault> {
     use cubin::Value as Typed;
     let hex = |words: &[Word]| Value::list(words.iter().map(|word| Value::hex(word.get())));
-    let name = |index: u32| match symbols.get(index).and_then(|symbol| symbol.name()) {
-        Ok(name) if !name.is_empty() => Value::from(name),
-        _ => Value::from(index),
-    };
     let map = Details::default();
-    match value {
+    Ok(match value {
         Typed::Number(number) => number.into(),
         Typed::Dimensions(extents) => Value::list(extents),
         Typed::OfSymbol { symbol, value } => {
-            map.with("value", value).with("symbol", name(symbol)).into()
+            map.with("value", value).with("symbol", symbols.name(symbol)?).into()
         }
-        Typed::Symbols(indices) => Value::list(indices.iter().map(|index| name(index.get()))),
+        Typed::Symbols(indices) => Value::try_list(indices.iter().map(|index| symbols.name(index.get())))?,
         Typed::ParameterBank { base, size, .. } => {
             map.with("base", Value::hex(base)).with("size", size).into()
         }
@@ -164,5 +182,5 @@ fn attribute_value(value: cubin::Value<'_>, symbols: &SymbolTable<'_>) -> Value 
         })),
         Typed::Bytes(bytes) => Value::list(bytes.iter().map(|&byte| Value::hex(byte))),
         _ => true.into(),
-    }
+    })
 }

@@ -10,6 +10,7 @@ use zebin::{Argument, Device, Node, Zebin};
 use super::{Reader, Visit, sections};
 use crate::error::Fault;
 use crate::found::Leaf;
+use crate::quota::Sharing;
 use crate::{Details, Format, Kernel, Value, Vendor};
 
 /// From Ponte Vecchio's core on, a register has 64 bytes and not 32.
@@ -102,8 +103,9 @@ fn argument_details(it: &Argument<'_>) -> Details {
 fn details(input: Input<'_>) -> Result<Details, Fault> {
     let zebin = Zebin::parse(input)?;
     let (notes, symbols) = (zebin.notes()?, zebin.symbols()?);
+    let names = Sharing::within(input);
     let symbols = symbols.iter().skip(1).map(|symbol| {
-        let details = Details::default().with("name", symbol.name()?).with("size", symbol.size());
+        let details = Details::default().with("name", names.text(symbol.name()?)?).with("size", symbol.size());
         Ok::<_, Fault>(details.with("type", Value::shown(symbol.kind())))
     });
     let mut relocations = Vec::new();
@@ -111,8 +113,8 @@ fn details(input: Input<'_>) -> Result<Details, Fault> {
     let relocations = relocations.into_iter().map(|it| {
         let details = Details::default().with("offset", Value::hex(it.offset));
         let details =
-            details.with("type", Value::shown(it.kind)).with("section", it.section.name()?);
-        Ok::<_, Fault>(details.with("symbol", it.symbol.name()?))
+            details.with("type", Value::shown(it.kind)).with("section", names.text(it.section.name()?)?);
+        Ok::<_, Fault>(details.with("symbol", names.text(it.symbol.name()?)?))
     });
     Ok(Details::default()
         .with("ip_version", notes.version.map(Value::shown))

@@ -1,0 +1,79 @@
+//! Limits on sums. A file may keep to every single limit, and still hold a million such things.
+
+use alloc::collections::BTreeSet;
+use alloc::string::String;
+use alloc::sync::Arc;
+use core::cell::Cell;
+
+use gpubin_bytes::{Input, limits};
+
+use crate::{Error, Image, Place, Value};
+
+/// The most that the file of `place` may come to.
+pub(crate) fn max_expansion(place: &Place) -> u64 {
+    place.file_size.saturating_mul(limits::MAX_RATIO).max(limits::ANY_FILE_EXPANSION)
+}
+
+/// What one image, member or error at `place` counts for. Its names are held and printed with it.
+pub(crate) fn cost_of_item(place: &Place) -> u64 {
+    const COPIES_OF_NAMES: u64 = 16;
+    let names = [&place.member, &place.section].into_iter().flatten().map(String::len);
+    limits::ITEM_SIZE + COPIES_OF_NAMES * names.sum::<usize>() as u64
+}
+
+/// What a walk has found in one file so far.
+pub(crate) struct FileQuota {
+    file: Arc<Place>,
+    expansion: u64,
+    targets: BTreeSet<String>,
+}
+
+impl FileQuota {
+    pub(crate) fn new(file: Arc<Place>) -> Self {
+        Self { file, expansion: 0, targets: BTreeSet::new() }
+    }
+
+    pub(crate) fn expand(&mut self, cost: u64) -> Result<(), Error> {
+        self.expansion = self.expansion.saturating_add(cost);
+        let what = "the file's expansion, as a decompression bomb's,";
+        self.check(self.expansion, max_expansion(&self.file), what)
+    }
+
+    pub(crate) fn add_targets(&mut self, images: &[Image]) -> Result<(), Error> {
+        for target in images.iter().filter_map(|image| image.target.as_ref()) {
+            if !self.targets.contains(target) {
+                self.targets.insert(target.clone());
+            }
+        }
+        self.check(self.targets.len() as u64, limits::MAX_TARGETS, "the count of targets")
+    }
+
+    fn check(&self, value: u64, limit: u64, what: &'static str) -> Result<(), Error> {
+        limits::check(value, limit, what, 0).map_err(|error| Error::at(self.file.clone(), error))
+    }
+}
+
+/// The names and the code that have been taken from a file or an image, whose tables can point at
+/// the same bytes again and again.
+pub(crate) struct Sharing {
+    offset: u64,
+    taken: Cell<u64>,
+    limit: u64,
+}
+
+impl Sharing {
+    pub(crate) fn within(input: Input<'_>) -> Self {
+        let limit = input.len().saturating_mul(limits::MAX_SHARING);
+        Self { offset: input.offset(), taken: Cell::new(0), limit }
+    }
+
+    pub(crate) fn take<'b>(&self, bytes: &'b [u8]) -> Result<&'b [u8], gpubin_bytes::Error> {
+        self.taken.set(self.taken.get().saturating_add(bytes.len() as u64));
+        let what = "the sum of the names and the code that its tables point at";
+        limits::check(self.taken.get(), self.limit, what, self.offset).map(|()| bytes)
+    }
+
+    pub(crate) fn text(&self, name: &[u8]) -> Result<Value, gpubin_bytes::Error> {
+        self.take(name).map(Value::from)
+    }
+}
