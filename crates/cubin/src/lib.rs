@@ -48,6 +48,7 @@ mod file;
 mod function;
 mod host;
 mod kernel;
+mod multiprocessor;
 #[cfg(feature = "alloc")]
 pub mod patch;
 pub mod ptx;
@@ -70,5 +71,6 @@ pub use gpubin_bytes::Buffer;
 pub use gpubin_bytes::{Compression, Input, Payload};
 pub use host::{find, is_fatbin_section};
 pub use kernel::Kernel;
+pub use multiprocessor::Multiprocessor;
 pub use sm::{ParseSmError, Sm, Suffix};
 pub use toolkit::Tool;

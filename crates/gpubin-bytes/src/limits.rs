@@ -30,6 +30,10 @@ pub const MAX_PLACE_LENGTH: usize = 4096;
 /// The longest NUL-terminated name, in bytes. Real kernel names reach tens of thousands.
 pub const MAX_NAME_LENGTH: u64 = 1 << 20;
 
+/// How many times longer a name may be once it is demangled, or it stays as it is. Back-references
+/// can make it exponentially longer. Real ones reach about 15.
+pub const MAX_DEMANGLED_RATIO: u64 = 128;
+
 /// The most entries in one offload bundle, or strings in one entry of an offload binary.
 /// The HIP runtime reads about 70.
 pub const MAX_BUNDLE_ENTRIES: u64 = 1024;

@@ -1,9 +1,10 @@
+//! The commands, and the flags that several of them have. Each command has its own beside it.
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 use gpubin::Target;
-use gpubin::gcn_asm::{Evaluator, Numbers};
 use regex::bytes::Regex;
 
 use crate::commands;
@@ -28,27 +29,12 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// List the GPU images, summed up by target
-    #[command(after_help = "Example:\n  gpubin ls libcublasLt.so --all --target sm_90")]
-    Ls(Ls),
-    /// List the kernels and the resources that they use
-    #[command(after_help = "Example:\n  gpubin kernels librocsparse.so -t mi250 --sort registers")]
-    Kernels(Kernels),
-    /// Show all that is known: arguments, attributes, descriptors
-    #[command(after_help = "Example:\n  gpubin info libcurand.so -t a100 --kernel gen_sequenced")]
-    Info(Info),
-    /// Write each image, or each kernel's code, to a file
-    #[command(after_help = "Examples:\n  gpubin extract librocrand.so -t gfx90a -o out\n  \
-        gpubin extract 'file:///opt/rocm/lib/librocrand.so#offset=8192&size=1024' -o out")]
-    Extract(Extract),
-    /// Print the instructions: AMD's, PTX and HSAIL, SASS by nvdisasm, and Intel's by IGA
-    #[command(after_help = "Examples:\n  gpubin disasm librocrand.so -t mi250 -k generate\n  \
-        gpubin disasm --raw -t gfx1100 shader.bin")]
-    Disasm(Disasm),
-    /// Assemble AMD source into a loadable code object, with no linker
-    #[command(after_help = "Examples:\n  gpubin asm kernel.s -t mi300x -o kernel.hsaco\n  \
-        gpubin asm shader.s -t gfx1100 --emit raw -o shader.bin")]
-    Asm(Asm),
+    Ls(commands::ls::Args),
+    Kernels(commands::kernels::Args),
+    Info(commands::info::Args),
+    Extract(commands::extract::Args),
+    Disasm(commands::disasm::Args),
+    Asm(commands::asm::Args),
     Size(commands::size::Args),
     Diff(commands::diff::Args),
     Check(commands::check::Args),
@@ -153,143 +139,4 @@ pub(crate) struct BlockSize {
     /// Work out occupancy for blocks of this many threads [default: the kernel's own, or the best]
     #[arg(long = "block-size", id = "block_size", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
     pub(crate) threads: Option<u32>,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Ls {
-    /// List each image, as --json and --csv always do
-    #[arg(short, long)]
-    pub(crate) all: bool,
-    #[command(flatten)]
-    pub(crate) records: Records,
-    #[command(flatten)]
-    pub(crate) selection: Selection,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Kernels {
-    /// Sort by this key: numbers worst first, names from A to Z
-    #[arg(long, value_name = "KEY", ignore_case = true)]
-    pub(crate) sort: Option<SortKey>,
-    /// Only kernels that spill registers
-    #[arg(long)]
-    pub(crate) spills: bool,
-    /// Add the key `demangled` to JSON and CSV; the table always demangles
-    #[arg(short = 'C', long)]
-    pub(crate) demangle: bool,
-    /// Show names in the table as they are in the file, and whole
-    #[arg(long, conflicts_with = "demangle")]
-    pub(crate) mangled: bool,
-    #[command(flatten)]
-    pub(crate) block_size: BlockSize,
-    #[command(flatten)]
-    pub(crate) records: Records,
-    #[command(flatten)]
-    pub(crate) selection: Selection,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-#[value(rename_all = "snake_case")]
-pub(crate) enum SortKey {
-    Name,
-    Target,
-    #[value(aliases = ["code-size", "code", "size"])]
-    CodeSize,
-    #[value(aliases = ["regs", "vgprs"])]
-    Registers,
-    #[value(aliases = ["scalar-registers", "sregs", "sgprs"])]
-    ScalarRegisters,
-    #[value(aliases = ["accum-registers", "agprs"])]
-    AccumRegisters,
-    #[value(aliases = ["shared-bytes", "shared", "lds"])]
-    SharedBytes,
-    #[value(aliases = ["scratch-bytes", "scratch", "stack"])]
-    ScratchBytes,
-    Spills,
-    #[value(alias = "scalar-spills")]
-    ScalarSpills,
-    #[value(aliases = ["param-bytes", "params"])]
-    ParamBytes,
-    #[value(alias = "occ")]
-    Occupancy,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Info {
-    #[command(flatten)]
-    pub(crate) records: Records,
-    #[command(flatten)]
-    pub(crate) selection: Selection,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Extract {
-    /// The folder to write to. It is made if need be, and files of the same name are replaced
-    #[arg(short, long = "output", value_name = "DIR")]
-    pub(crate) output: PathBuf,
-    /// Write each kernel's machine code in place of whole images
-    #[arg(long)]
-    pub(crate) code: bool,
-    #[command(flatten)]
-    pub(crate) records: Records,
-    #[command(flatten)]
-    pub(crate) selection: Selection,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Disasm {
-    /// Take each file as bare instruction words of the one --target
-    #[arg(long, requires = "targets", conflicts_with_all = ["images", "kernels", "sections", "verify"])]
-    pub(crate) raw: bool,
-    /// Print one AMD code object as source that assembles again, also after edits
-    #[arg(long, conflicts_with_all = ["raw", "kernels"])]
-    pub(crate) source: bool,
-    /// With --raw, read them as wave64. A code object says which each of its kernels is
-    #[arg(long, requires = "raw")]
-    pub(crate) wave64: bool,
-    #[command(flatten)]
-    pub(crate) selection: Selection,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Asm {
-    /// Source in the language of llvm-mc, or - for standard input
-    pub(crate) file: PathBuf,
-    /// The file to write, or - for standard output
-    #[arg(short, long, value_name = "OUT")]
-    pub(crate) output: PathBuf,
-    /// The target or product: gfx942, gfx90a:xnack-, mi300x [default: that of `.amdgcn_target`]
-    #[arg(short, long, value_name = "T")]
-    pub(crate) target: Option<Target>,
-    /// What to write
-    #[arg(long, value_enum, default_value_t = Emit::Hsaco)]
-    pub(crate) emit: Emit,
-    /// Assemble for waves of 64, on a processor that has both sizes
-    #[arg(long)]
-    pub(crate) wave64: bool,
-    /// Look for included files in this folder too
-    #[arg(short = 'I', value_name = "DIR")]
-    pub(crate) include_folders: Vec<PathBuf>,
-    /// Define a symbol as a number
-    #[arg(long = "defsym", value_name = "NAME=N", value_parser = symbol)]
-    pub(crate) symbols: Vec<(String, i64)>,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub(crate) enum Emit {
-    /// A code object that the runtime loads
-    Hsaco,
-    /// A relocatable object for ld.lld
-    Object,
-    /// The bytes of .text
-    Raw,
-}
-
-fn symbol(text: &str) -> Result<(String, i64), &'static str> {
-    let read = || {
-        let (name, digits) = text.split_once('=').filter(|(name, _)| !name.is_empty())?;
-        let number = Numbers.evaluate(digits, false).ok().filter(|it| it.length == digits.len())?;
-        Some((name.to_owned(), number.value?))
-    };
-    read().ok_or("expected a name, `=` and an integer")
 }

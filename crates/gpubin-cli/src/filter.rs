@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpubin::Image;
+use gpubin::{Image, Target};
 use hashbrown::HashMap;
 use regex::bytes::Regex;
 
@@ -14,6 +14,12 @@ const CACHE_BUDGET: usize = 8 << 20;
 impl Filters {
     pub(crate) fn picks_images(&self) -> bool {
         !(self.images.is_empty() && self.targets.is_empty() && self.sections.is_empty())
+    }
+
+    /// Whether `image` runs on a GPU that is named, but was built for another.
+    pub(crate) fn misses_what_runs(&self, image: &Image) -> bool {
+        let runs = |target: &Target| target.gpu().is_some_and(|gpu| gpu.fit(image).is_some());
+        self.targets.iter().any(|target| runs(target) && !target.matches(image))
     }
 
     pub(crate) fn wants(&self, image: &Image) -> bool {

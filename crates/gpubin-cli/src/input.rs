@@ -4,22 +4,29 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::output::about;
+
 /// A device such as /dev/zero never ends.
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_SIZE: u64 = 1 << 30;
 
 /// Reads a file, or standard input for `-`.
 pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    read_unnamed(path).map_err(|error| about(path, error))
+}
+
+/// The same, for a caller that names the file in its own error.
+pub(crate) fn read_unnamed(path: &Path) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other("over the limit of 1 GiB");
     let (from, size): (Box<dyn Read>, _) = match path == Path::new("-") {
         true => (Box::new(io::stdin()), 0),
         false => (Box::new(File::open(path)?), path.metadata()?.len()),
     };
-    if size > MOST_BYTES {
+    if size > MAX_SIZE {
         return Err(too_large());
     }
     let mut bytes = Vec::with_capacity(size as usize + 1);
-    match from.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 {
-        0..=MOST_BYTES => Ok(bytes),
+    match from.take(MAX_SIZE + 1).read_to_end(&mut bytes)? as u64 {
+        0..=MAX_SIZE => Ok(bytes),
         _ => Err(too_large()),
     }
 }

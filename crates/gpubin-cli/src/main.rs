@@ -37,8 +37,13 @@ fn words() -> Vec<OsString> {
     }
 }
 
-fn main() -> ExitCode {
-    let result = match Cli::parse_from(words()).command {
+fn run() -> io::Result<Status> {
+    let command = match Cli::try_parse_from(words()) {
+        Ok(cli) => cli.command,
+        Err(error) if error.use_stderr() => error.exit(),
+        Err(help) => return help.print().map_err(output::name_stdout).and(Ok(Status::Done)),
+    };
+    match command {
         Command::Ls(args) => commands::ls::run(&args),
         Command::Kernels(args) => commands::kernels::run(&args),
         Command::Info(args) => commands::info::run(&args),
@@ -55,8 +60,11 @@ fn main() -> ExitCode {
         Command::Replace(args) => commands::replace::run(&args),
         Command::Prune(args) => commands::prune::run(&args),
         Command::Ocloc(args) => commands::ocloc::run(&args),
-    };
-    let status = match result {
+    }
+}
+
+fn main() -> ExitCode {
+    let status = match run() {
         Ok(status) => status,
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Done,
         Err(error) => {

@@ -32,6 +32,11 @@ pub(crate) trait Visitor: Sync {
     /// Whether it needs the bytes of this image.
     fn reads(&self, image: &Image) -> bool;
 
+    /// Whether the image holds something that `--kernel` asks for.
+    fn has_match(&self, code: &Code<'_>, names: &mut Names) -> Result<bool, Error> {
+        has_kernel(code, names)
+    }
+
     /// Takes one image on any thread. `code` is there if [`reads`](Self::reads) asked for it.
     fn visit(
         &self,
@@ -40,6 +45,10 @@ pub(crate) trait Visitor: Sync {
         names: &mut Names,
         out: &mut Chunk<Self::Row>,
     ) -> Result<(), Failure>;
+}
+
+pub(crate) fn has_kernel(code: &Code<'_>, names: &mut Names) -> Result<bool, Error> {
+    Ok(code.kernels()?.iter().any(|kernel| names.wants(kernel.name)))
 }
 
 pub(crate) enum Failure {
@@ -72,6 +81,8 @@ pub(crate) struct Chunk<Row> {
     failures: Vec<Failure>,
     /// The targets of the images that the filters dropped.
     dropped: Vec<Option<String>>,
+    /// Whether one of them runs on a GPU that `--target` names.
+    dropped_runs: bool,
     kept: usize,
     place: Option<(Arc<Place>, u64)>,
 }
@@ -83,6 +94,7 @@ pub(crate) struct Tally {
     errors: u64,
     kept: usize,
     dropped: BTreeSet<Option<String>>,
+    dropped_runs: bool,
     lists: &'static str,
 }
 
@@ -125,6 +137,7 @@ pub(crate) fn run<V: Visitor>(
         tally.listed += chunk.listed;
         tally.kept += chunk.kept;
         tally.dropped.extend(chunk.dropped);
+        tally.dropped_runs |= chunk.dropped_runs;
         if let Some((place, position)) = chunk.place {
             progress.advance(&place, position);
         }
@@ -160,18 +173,20 @@ fn visit_unit<V: Visitor>(
 ) -> Chunk<V::Row> {
     let place = unit.images().first().map(|image| (image.place.clone(), unit.position()));
     let (rows, failures, dropped) = (Vec::new(), Vec::new(), Vec::new());
-    let mut chunk = Chunk { text, rows, listed: 0, failures, dropped, kept: 0, place };
+    let mut chunk =
+        Chunk { text, rows, listed: 0, failures, dropped, dropped_runs: false, kept: 0, place };
     let by_kernel = !selection.filters.kernels.is_empty();
     unit.retain(|image| {
         let is_wanted = selection.filters.wants(image);
         chunk.kept += usize::from(is_wanted);
         chunk.dropped.extend((!is_wanted).then(|| image.target.clone()));
+        chunk.dropped_runs |= !is_wanted && selection.filters.misses_what_runs(image);
         is_wanted && (!by_kernel || image.has_kernels())
     });
 
     let mut visit = |image: &Image, code: Option<Code<'_>>| {
         if let (true, Some(code)) = (by_kernel, code)
-            && !code.kernels()?.iter().any(|kernel| names.wants(kernel.name))
+            && !visitor.has_match(&code, names)?
         {
             return Ok(());
         }
@@ -222,11 +237,15 @@ impl Tally {
         } else if self.kept > 0 {
             format!("no {} in {input}", self.lists)
         } else if self.dropped.is_empty() {
-            format!("no GPU code in {input}")
+            format!("no GPU code in {input}{}", text::about_links(&selection.paths))
         } else {
             let mut targets: Vec<_> = self.dropped.into_iter().flatten().collect();
             targets.sort_by(|one, other| gpubin::compare_targets(one, other));
-            format!("no image in {input} matches; there is code for {}", targets.join(", "))
+            let hint = match self.dropped_runs {
+                true => " (--target goes by what it was built for, but some of it runs there)",
+                false => "",
+            };
+            format!("no image in {input} matches; there is code for {}{hint}", targets.join(", "))
         };
         output.message(Level::Note, why)?;
         Ok(Status::No)

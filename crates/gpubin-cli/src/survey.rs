@@ -8,7 +8,7 @@ use gpubin::{Report, Survey, Walk};
 use crate::Status;
 use crate::args::{Filters, Threads};
 use crate::filter::is_kernel_match;
-use crate::output::{Level, Output};
+use crate::output::{Level, Output, text};
 
 /// Surveys `paths`, and reports what could not be read. Also tells whether all could.
 pub(crate) fn run<T>(
@@ -40,7 +40,7 @@ pub(crate) fn run<T>(
 
 /// Ends a run that found nothing to speak of in `paths`.
 pub(crate) fn found_nothing(paths: &[PathBuf], output: &mut Output) -> io::Result<Status> {
-    let input = crate::output::text::input_name(paths);
-    output.message(Level::Note, format_args!("no GPU code in {input}, or none that matches"))?;
-    Ok(Status::No)
+    let (input, links) = (text::input_name(paths), text::about_links(paths));
+    let why = format_args!("no GPU code in {input}, or none that matches{links}");
+    output.message(Level::Note, why).and(Ok(Status::No))
 }

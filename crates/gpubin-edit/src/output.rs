@@ -30,7 +30,7 @@ pub(crate) trait Sink {
 
 impl Sink for Vec<u8> {
     fn append(&mut self, pieces: &Pieces<'_>) -> io::Result<()> {
-        self.try_reserve(pieces.len() as usize)?;
+        self.try_reserve(pieces.len().try_into().unwrap_or(usize::MAX))?;
         pieces.iter().for_each(|slice| self.extend_from_slice(slice));
         Ok(())
     }

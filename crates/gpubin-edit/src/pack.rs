@@ -15,7 +15,7 @@ const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
 /// The member of an Intel archive that the driver compiles for all other devices.
 const GENERIC_IR: &str = "generic_ir";
 /// The HIP runtime reads no more of a bundle's table.
-const MOST_TABLE_BYTES: u64 = 4096;
+const MAX_TABLE_SIZE: u64 = 4096;
 
 /// Puts one vendor's images into its container: an offload bundle, a fatbin or an Intel archive.
 ///
@@ -158,7 +158,7 @@ impl Pack {
         let plain = plain.to_vec();
         if offload_bundle::Bundle::parse(&plain)?
             .entries()
-            .any(|it| it.id().is_host() && it.raw().offset.get() > MOST_TABLE_BYTES)
+            .any(|it| it.id().is_host() && it.raw().offset.get() > MAX_TABLE_SIZE)
         {
             return Err(Error::unsupported(
                 "too many images: the HIP runtime reads only 4096 bytes of a bundle's table",

@@ -2,20 +2,13 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use cubin::{Sm, Suffix};
+use cubin::Sm;
 use gfx_target::TargetId;
 use gpubin_scan::{Format, Image, Target, Vendor};
 
 use crate::binary::Binary;
 use crate::job::{Fate, Job};
 use crate::{Error, ErrorKind, Note, Report, run, threads};
-
-/// The architectures of NVIDIA's GPUs. Another is taken only if the input has code for it, since
-/// PTX would pass for whatever a slip of the finger names.
-const KNOWN_SMS: [u32; 28] = [
-    20, 21, 30, 32, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101,
-    103, 107, 110, 120, 121,
-];
 
 /// Makes a file smaller: drops the code for other GPUs, strips device DWARF, or compresses.
 ///
@@ -101,6 +94,8 @@ fn needs(target: &Target, container: &[&Image]) -> Vec<usize> {
     }
 }
 
+/// Another target is taken only if the input has code for it, since PTX would pass for whatever a
+/// slip of the finger names.
 fn is_known(target: &Target) -> bool {
     let name = target.to_string();
     match target.vendor() {
@@ -110,14 +105,7 @@ fn is_known(target: &Target) -> bool {
         }
         Vendor::Nvidia => {
             let sm = name.split_once('_').and_then(|(_, sm)| sm.parse::<Sm>().ok());
-            sm.is_some_and(|sm| {
-                let first = match sm.suffix {
-                    Some(Suffix::Architecture) => 90,
-                    Some(Suffix::Family) => 100,
-                    None => 0,
-                };
-                KNOWN_SMS.contains(&sm.number) && sm.number >= first
-            })
+            sm.is_some_and(Sm::is_known)
         }
         _ => true,
     }

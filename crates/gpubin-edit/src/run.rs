@@ -1,5 +1,6 @@
 //! The course of an edit: draft the new file, write it, read it back, and only then name it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
@@ -38,6 +39,7 @@ pub(crate) fn on_file(
             let report = run(context, bytes, &mut result).map_err(name_place)?;
             return fs::write(output, result).map(|()| report).map_err(at_output);
         }
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at_output(error)),
         _ => {}
     }
     // A library is often named by a link, which must go on leading to it.
@@ -93,7 +95,6 @@ pub(crate) struct Progress {
     /// Why the first binary that had to change could not, if it was for its format.
     refusal: Option<Error>,
     has_editable_code: bool,
-    pub(crate) emptied: usize,
 }
 
 impl Progress {
@@ -103,11 +104,6 @@ impl Progress {
             return Err(ErrorKind::NoGpuCode.into());
         }
         context.job.conclude(&mut self.report, context.path)?;
-        if self.emptied > 0 {
-            let containers = counted(self.emptied, "container");
-            let text = format!("{containers} had no code for these GPUs, so nothing is left there");
-            self.report.notes.push(Note::new(context.path, text));
-        }
         self.refusal.take().filter(|_| !self.has_editable_code).map_or(Ok(()), Err)
     }
 }
@@ -115,6 +111,7 @@ impl Progress {
 /// The new bytes of a binary or a static library, and what it takes to check them.
 pub(crate) struct Draft<'a> {
     pub(crate) pieces: Pieces<'a>,
+    place: String,
     /// Each binary with GPU code, and where it starts in `pieces`.
     binaries: Vec<(u64, Edited<'a>)>,
 }
@@ -154,7 +151,6 @@ impl<'a> Draft<'a> {
                     .map_err(|error| error.at(&binary.place))
             })?;
         for edited in edited.iter_mut().filter(|edited| edited.has_images()) {
-            progress.emptied += edited.emptied;
             match edited.refusal.take() {
                 Some(refusal) => drop(progress.refusal.get_or_insert(refusal)),
                 None => progress.has_editable_code = true,
@@ -166,7 +162,8 @@ impl<'a> Draft<'a> {
             Some(library) => library.rewrite(contents).map_err(at_place)?,
             None => (contents.next().unwrap_or_default(), vec![0]),
         };
-        Ok(Self { pieces, binaries: offsets.into_iter().zip(edited).collect() })
+        let binaries = offsets.into_iter().zip(edited).collect();
+        Ok(Self { pieces, place: context.place(member), binaries })
     }
 
     pub(crate) fn is_changed(&self) -> bool {
@@ -186,7 +183,28 @@ impl<'a> Draft<'a> {
             })?;
         let mut report = Report::default();
         reports.into_iter().for_each(|part| report.merge(part));
+        report.notes.extend(self.note_on_emptied());
         Ok(report)
+    }
+
+    fn note_on_emptied(&self) -> Option<Note> {
+        let binaries = || self.binaries.iter().map(|(_, edited)| edited);
+        let emptied = binaries().map(|edited| edited.emptied).sum();
+        let containers_in = |edited: &Edited<'_>| {
+            let ids = edited.binary.images().filter_map(|image| image.container);
+            ids.collect::<BTreeSet<_>>().len()
+        };
+        let text = match (emptied, binaries().map(containers_in).sum::<usize>()) {
+            (0, _) => return None,
+            (emptied, all) if emptied == all => {
+                "it had no code for these GPUs, and now has none".into()
+            }
+            (emptied, all) => format!(
+                "{emptied} of its {} had no code for these GPUs, so nothing is left there",
+                counted(all, "container")
+            ),
+        };
+        Some(Note::new(&self.place, text))
     }
 
     /// The report for a draft that is not used, so that the input stays as it is.

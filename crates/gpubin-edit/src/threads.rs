@@ -1,4 +1,6 @@
 //! Work on a list, shared among threads that each keep their own buffers.
+//!
+//! This is not `rayon`, which would make new buffers for each split and report any one error.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -2,9 +2,7 @@ use alloc::string::String;
 use core::fmt;
 
 use cpp_demangle::{DemangleOptions, Symbol};
-
-/// Back-references let a short name stand for an exponentially longer one.
-const MAX_DEMANGLED_LENGTH: usize = 1 << 20;
+use gpubin_bytes::limits::{MAX_DEMANGLED_RATIO, MAX_NAME_LENGTH};
 
 /// A kernel's C++ name, without the return type, or `None` if `name` is not a mangled one.
 ///
@@ -22,7 +20,8 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     }
     let symbol = Symbol::new(name).ok()?;
     let options = DemangleOptions::new().no_return_type().hide_expression_literal_types();
-    let mut text = Bounded(String::with_capacity(2 * name.len()));
+    let limit = (MAX_DEMANGLED_RATIO * name.len() as u64).min(MAX_NAME_LENGTH);
+    let mut text = Bounded(String::with_capacity(2 * name.len()), limit);
     symbol.structured_demangle(&mut text, &options).ok()?;
     // SYCL names a kernel after a type.
     Some(text.0.strip_prefix("typeinfo name for ").map(String::from).unwrap_or(text.0))
@@ -38,11 +37,12 @@ pub(crate) fn without_static_prefix(name: &[u8]) -> &[u8] {
     own_name().unwrap_or(name)
 }
 
-struct Bounded(String);
+/// Text, and its limit.
+struct Bounded(String, u64);
 
 impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
-        if self.0.len() > MAX_DEMANGLED_LENGTH { Err(fmt::Error) } else { Ok(()) }
+        if self.0.len() as u64 > self.1 { Err(fmt::Error) } else { Ok(()) }
     }
 }

@@ -27,11 +27,19 @@ pub(crate) enum Item<'a> {
     Cost(u64),
     /// The next bundle or fatbin starts.
     Container,
-    /// A file or a member starts, whether or not it has GPU code.
-    Extent(Arc<Place>),
+    Mark(Arc<Place>, Mark),
     Unit(Unit<'a>),
     Error(Error),
     Task(Task<'a>),
+}
+
+/// What only a survey needs to know of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mark {
+    /// A file or a member starts, whether or not it has GPU code.
+    Start,
+    /// A container for this vendor's images has none, as after pruning.
+    Empty(Vendor),
 }
 
 type Open<'a> = dyn FnOnce(&mut Scratch, &mut Found<'a>) + Send + 'a;
@@ -57,7 +65,8 @@ impl<'a> Task<'a> {
         (self.open)(scratch, &mut found);
         let Found { mut items, cost } = found;
         if cost > 0 {
-            let is_start = |item: &&Item<'_>| matches!(item, Item::File(_) | Item::Extent(_));
+            let is_start =
+                |item: &&Item<'_>| matches!(item, Item::File(_) | Item::Mark(_, Mark::Start));
             items.insert(items.iter().take_while(is_start).count(), Item::Cost(cost));
         }
         items
@@ -126,8 +135,8 @@ impl<'a> Found<'a> {
         self.items.push(Item::Container);
     }
 
-    pub(crate) fn extent(&mut self, file: &Region<'_>) {
-        self.push(file, Item::Extent(file.place.clone()));
+    pub(crate) fn mark(&mut self, region: &Region<'_>, mark: Mark) {
+        self.push(region, Item::Mark(region.place.clone(), mark));
     }
 
     pub(crate) fn error(&mut self, region: &Region<'_>, fault: impl Into<Fault>) {

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use crate::containers::{self, HEAD_SIZE, Origin};
 use crate::error::Fault;
-use crate::found::{Found, Item, Scratch, Task};
+use crate::found::{Found, Item, Mark, Scratch, Task};
 use crate::region::{Data, Region};
 use crate::uri::Uri;
 use crate::{ErrorKind, Place, Walk};
@@ -117,9 +117,9 @@ impl Source {
         let file = Region::new(data, place);
         found.items.push(Item::File(file.place.clone()));
         match read {
-            Ok(Contents::Skipped(_)) => found.extent(&file),
+            Ok(Contents::Skipped(_)) => found.mark(&file, Mark::Start),
             Ok(Contents::Read(_)) => {
-                found.extent(&file);
+                found.mark(&file, Mark::Start);
                 let result = self.open_range(&file, scratch, found);
                 found.check(&file, result);
             }
@@ -172,7 +172,7 @@ impl Source {
 
     fn read_stream(&self, mut stream: impl Read) -> io::Result<Contents> {
         let mut bytes = Vec::new();
-(&mut stream).take(HEAD_SIZE).read_to_end(&mut bytes)?;
+        (&mut stream).take(HEAD_SIZE).read_to_end(&mut bytes)?;
         // A device such as /dev/zero never ends, so only a known format is read on.
         if self.range.is_some() || containers::is_recognised(&bytes) {
             stream.take(limits::MAX_INFLATED_SIZE).read_to_end(&mut bytes)?;

@@ -95,6 +95,11 @@ impl Place {
         self.member.as_deref()?.get(..self.library_length).filter(|name| !name.is_empty())
     }
 
+    /// Whether this is the section in which nvcc keeps device code as it was before it was linked.
+    pub fn holds_relocatable_code(&self) -> bool {
+        self.section.as_deref().is_some_and(|name| name.starts_with("__nv_rel"))
+    }
+
     /// What this many bytes here take up in the file, with compressed data shared in proportion.
     pub(crate) fn in_file(&self, bytes: u64) -> u64 {
         ((u128::from(bytes) * u128::from(self.weight)) >> 32).try_into().unwrap_or(u64::MAX)

@@ -6,6 +6,7 @@ use gpubin_bytes::{Buffer, Compression, Input, Payload};
 use offload_bundle::Hash;
 
 use crate::error::Fault;
+use crate::found::Mark;
 use crate::quota::Sharing;
 use crate::region::Region;
 use crate::{Details, Error, ErrorKind, Image, Kernel, KernelDetails, Place, images};
@@ -22,7 +23,7 @@ pub struct Unit<'a> {
     hash: Option<Hash>,
     pub(crate) images: Vec<Image>,
     #[cfg_attr(not(feature = "survey"), expect(dead_code))]
-    is_file_start: bool,
+    pub(crate) mark: Option<Mark>,
 }
 
 impl<'a> Unit<'a> {
@@ -39,12 +40,11 @@ impl<'a> Unit<'a> {
             size,
             hash,
             images: vec![image],
-            is_file_start: false,
+            mark: None,
         }
     }
 
-    /// The mark of a new file or member.
-    pub(crate) fn file_start(place: Arc<Place>) -> Self {
+    pub(crate) fn mark(place: Arc<Place>, mark: Mark) -> Self {
         let stored = Region::empty(place);
         Self {
             stored,
@@ -52,13 +52,8 @@ impl<'a> Unit<'a> {
             size: 0,
             hash: None,
             images: Vec::new(),
-            is_file_start: true,
+            mark: Some(mark),
         }
-    }
-
-    #[cfg(feature = "survey")]
-    pub(crate) fn is_file_start(&self) -> bool {
-        self.is_file_start
     }
 
     #[cfg(feature = "survey")]

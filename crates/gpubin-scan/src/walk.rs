@@ -2,7 +2,7 @@ use alloc::collections::VecDeque;
 use core::fmt;
 
 use crate::containers::{self, Origin};
-use crate::found::{Found, Item, Scratch, Task};
+use crate::found::{Found, Item, Mark, Scratch, Task};
 use crate::quota::FileQuota;
 use crate::region::{Data, Region};
 use crate::{Error, Place, Unit};
@@ -35,7 +35,7 @@ impl<'a> Walk<'a> {
     fn of_file(file: Region<'a>, origin: Origin) -> Self {
         let mut found = Found::default();
         found.items.push(Item::File(file.place.clone()));
-        found.extent(&file);
+        found.mark(&file, Mark::Start);
         found.task(file, 0, move |file, scratch, found| {
             containers::open_file(file, origin, scratch, found)
         });
@@ -84,8 +84,8 @@ pub(crate) struct Numbering {
     containers: u64,
     /// `None` once the file has been refused.
     quota: Option<FileQuota>,
-    /// Whether the start of each file and member is handed out too, as a unit without images.
-    pub(crate) lists_files: bool,
+    /// Whether marks are handed out too, as units without images.
+    pub(crate) gives_marks: bool,
 }
 
 impl Numbering {
@@ -111,7 +111,9 @@ impl Numbering {
         match item {
             Item::File(_) => (self.images, self.containers) = (0, 0),
             Item::Cost(_) => {}
-            Item::Extent(place) => return self.lists_files.then(|| Ok(Unit::file_start(place))),
+            Item::Mark(place, mark) => {
+                return self.gives_marks.then(|| Ok(Unit::mark(place, mark)));
+            }
             Item::Container => self.containers += 1,
             Item::Error(error) => return Some(Err(error)),
             Item::Unit(mut unit) => {

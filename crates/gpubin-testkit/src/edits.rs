@@ -22,6 +22,15 @@ pub fn images(file: &[u8]) -> Option<Vec<Held>> {
 /// Prunes any bytes, and replaces an image in them. Either may be refused, but what comes out must
 /// hold the images that it should.
 pub fn prune(file: &[u8]) {
+    edit(file);
+    // Damage alone hardly ever leaves a member with the right CRC-32.
+    if file.len() % 4 == 3 {
+        let record = &file[file.len().saturating_sub(200)..];
+        edit(&crate::build::zip(&[("lib.so", file), ("x.dist-info/RECORD", record)], true));
+    }
+}
+
+fn edit(file: &[u8]) {
     let keep = ["sm_86", "gfx90a"].map(|name| name.parse().unwrap());
     let prune = Prune::new().keep(keep).threads(NonZeroUsize::MIN);
     let before = images(file);

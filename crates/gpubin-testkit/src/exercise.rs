@@ -6,6 +6,8 @@ use std::hint::black_box;
 
 use gpubin_bytes::{Buffer, Compression, Input, Measured, Payload, msgpack};
 
+use crate::build;
+
 /// Inflating more than this makes a fuzzer slow, and shows nothing new.
 const LARGEST_PAYLOAD: u64 = 4 << 20;
 
@@ -201,6 +203,17 @@ pub fn fatbin(file: &[u8]) {
 
 /// The walk, through any container to the details of each kernel.
 pub fn scan(file: &[u8]) {
+    walk(file);
+    // Damage alone hardly ever leaves a stream that inflates, to a size that is stated twice.
+    if file.len() % 4 == 3 {
+        let frame = build::zstd_stored(file, 4096);
+        let size = file.len() as u64;
+        let fatbin = build::fatbin(&[build::fatbin_entry(2, 86, 0x8000, size, &frame)]);
+        walk(&[build::compressed_bundle(3, 1, size, &frame), fatbin, frame].concat());
+    }
+}
+
+fn walk(file: &[u8]) {
     let mut buffer = Buffer::new();
     let mut next_id = 0;
     for unit in gpubin_scan::Walk::bytes("file", file) {

@@ -6,7 +6,7 @@ use super::records::{Record, Records};
 use super::{Change, Job, MAX_BARRIERS, MAX_REGISTERS, Patch, PatchError};
 use crate::editor::{SECTION_CAPSULE, text_of_capsule};
 use crate::file::SECTION_INFO;
-use crate::{AttributeCode, Value};
+use crate::{AttributeCode, Value, multiprocessor};
 
 const SECTION_MERCURY_INFO: SectionType = SectionType(0x7000_0083);
 /// Where the flags of a section of code have the number of barriers.
@@ -79,11 +79,13 @@ impl Job<'_> {
             Some(Value::Dimensions([x, y, z])) => Some(x.saturating_mul(y).saturating_mul(z)),
             _ => None,
         };
-        let room = largest_block(registers);
+        let hardware = self.cubin.sm()?.multiprocessor().unwrap_or(&multiprocessor::USUAL);
+        let room = hardware.largest_block(registers);
         if let Some(threads) = threads(Code::REQNTID).filter(|&threads| threads > room) {
             return Err(PatchError::BlockTooLarge { threads, registers, room });
         }
-        if let Some(old) = threads(Code::MAX_THREADS).map(|bound| bound.min(largest_block(old)))
+        if let Some(old) =
+            threads(Code::MAX_THREADS).map(|bound| bound.min(hardware.largest_block(old)))
             && old > room
         {
             self.changes.push(Change::LargestBlock { old, new: room });
@@ -140,12 +142,4 @@ impl Job<'_> {
         let capsule = capsules.find(|it| text_of_capsule(it) == Some(self.text))?;
         Some((capsule.index(), capsule.header().info & 0x00ff_ffff))
     }
-}
-
-/// The most threads that a block can have. It has 65,536 registers in four equal parts, each for
-/// whole warps, and a thread gets them in eights.
-fn largest_block(registers: u32) -> u32 {
-    const WARP: u32 = 32;
-    let warps_in_part = 16_384 / (registers.clamp(1, 256).next_multiple_of(8) * WARP);
-    (4 * warps_in_part * WARP).min(1024)
 }

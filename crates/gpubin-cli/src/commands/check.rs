@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use gpubin::{Gpu, Support, Verdict};
 
 use crate::args::{PATH_HELP, Records, Threads};
-use crate::output::Output;
 use crate::output::record::{Cell, Fields};
 use crate::output::table::{Kind, Row, Table};
+use crate::output::{Output, even_if_unread};
 use crate::{Status, survey};
 
 /// Say whether each library runs on a GPU: natively, by JIT, in part, or not at all
@@ -51,6 +51,16 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let mut output = Output::new();
     let (supports, is_whole) =
         survey::run(&args.paths, &args.threads, None, &mut output, |it| it.check(&args.gpus))?;
+    even_if_unread(print(args, &supports, &mut output))?;
+    match supports.iter().map(|support| support.verdict).max() {
+        _ if !is_whole => Ok(Status::Error),
+        Some(Verdict::Native | Verdict::Jit) => Ok(Status::Done),
+        Some(Verdict::Partial | Verdict::None) => Ok(Status::No),
+        None => survey::found_nothing(&args.paths, &mut output),
+    }
+}
+
+fn print(args: &Args, supports: &[Support], output: &mut Output) -> io::Result<()> {
     let lines = supports.iter().map(|support| Line(support, support.gpu.to_string()));
     match args.records.encoding() {
         Some(encoding) => output.records(encoding, lines)?,
@@ -65,14 +75,8 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
                 let row = Row::default().text(&library).text(&gpu);
                 row.text(support.verdict.name()).text(&support.reason)
             });
-            Table::new(&columns, output.look).print(rows, &mut output)?;
+            Table::new(&columns, output.look).print(rows, output)?;
         }
     }
-    output.flush()?;
-    match supports.iter().map(|support| support.verdict).max() {
-        _ if !is_whole => Ok(Status::Error),
-        Some(Verdict::Native | Verdict::Jit) => Ok(Status::Done),
-        Some(Verdict::Partial | Verdict::None) => Ok(Status::No),
-        None => survey::found_nothing(&args.paths, &mut output),
-    }
+    output.flush()
 }

@@ -8,17 +8,35 @@ use std::sync::OnceLock;
 
 use gpubin::{Code, Image, Source};
 
+use crate::Status;
+use crate::args::{Records, Selection};
 use crate::filter::Names;
 use crate::output::record::{Cell, Fields};
 use crate::output::{Output, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args};
 
 /// If it writes no more files than this, it names each.
 const FILES_SHOWN: usize = 20;
 
+/// Write each image, or each kernel's code, to a file
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  gpubin extract librocrand.so -t gfx90a -o out\n  \
+    gpubin extract 'file:///opt/rocm/lib/librocrand.so#offset=8192&size=1024' -o out")]
+pub(crate) struct Args {
+    /// The folder to write to. It is made if need be, and files of the same name are replaced
+    #[arg(short, long = "output", value_name = "DIR")]
+    output: PathBuf,
+    /// Write each kernel's machine code in place of whole images
+    #[arg(long)]
+    code: bool,
+    #[command(flatten)]
+    records: Records,
+    #[command(flatten)]
+    selection: Selection,
+}
+
 struct Extract<'a> {
-    args: &'a args::Extract,
+    args: &'a Args,
     /// For each source, the start of its files' names.
     stems: Vec<Stem>,
     folder: OnceLock<io::Result<()>>,
@@ -156,7 +174,7 @@ impl Visitor for Extract<'_> {
     }
 }
 
-pub(crate) fn run(args: &args::Extract) -> io::Result<Status> {
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let selection = &args.selection;
     let mut output = Output::new();
     let added: &[&str] = if args.code { &["file", "name"] } else { &["file"] };

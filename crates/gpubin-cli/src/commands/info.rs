@@ -5,15 +5,26 @@ use std::io::{self, Write};
 use anstyle::Style;
 use gpubin::{Code, Details, Image, Kernel, Value};
 
+use crate::Status;
+use crate::args::{Records, Selection};
 use crate::filter::Names;
 use crate::output::record::{Cell, Fields, json_close, json_fields};
 use crate::output::table::{Kind, Row, Table};
 use crate::output::text::printable;
 use crate::output::{Encoding, Look, Output};
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args};
 
 const CSV_KEYS: [&str; 6] = ["path", "member", "id", "kernel", "key", "value"];
+
+/// Show all that is known: arguments, attributes, descriptors
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  gpubin info libcurand.so -t a100 --kernel gen_sequenced")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    records: Records,
+    #[command(flatten)]
+    selection: Selection,
+}
 
 struct Info {
     encoding: Option<Encoding>,
@@ -135,7 +146,7 @@ impl Info {
 
     fn print_table(&self, maps: &[&Details], indent: usize, out: &mut Vec<u8>) {
         /// Keys come from the file, which must not make a table as wide as it is long.
-        const MOST_COLUMNS: usize = 16;
+        const MAX_COLUMNS: usize = 16;
         let mut columns: Vec<(&str, Kind)> = Vec::new();
         for (key, value) in maps.iter().flat_map(|map| &map.0) {
             if !columns.iter().any(|(known, _)| known == key) {
@@ -143,7 +154,7 @@ impl Info {
                     key != "value" && matches!(value, Value::Unsigned(_) | Value::Hex(_));
                 columns.push((key, if is_number { Kind::Number } else { Kind::Text }));
             }
-            if columns.len() > MOST_COLUMNS {
+            if columns.len() > MAX_COLUMNS {
                 return maps.iter().for_each(|map| self.print(map, indent, out));
             }
         }
@@ -221,7 +232,7 @@ fn csv_rows(image: &Image, kernel: Cell<'_>, key: &str, value: &Value, out: &mut
     }
 }
 
-pub(crate) fn run(args: &args::Info) -> io::Result<Status> {
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let (selection, encoding) = (&args.selection, args.records.encoding());
     let mut output = Output::new();
     output.header(encoding, &[&CSV_KEYS])?;

@@ -7,15 +7,29 @@ use std::sync::Arc;
 use gpubin::{Code, Format, Image, Place, Vendor};
 
 use super::{TableByFile, is_same_file};
+use crate::Status;
+use crate::args::{Records, Selection};
 use crate::filter::Names;
 use crate::output::record::{Cell, Fields};
 use crate::output::table::{Kind, Row, Table};
 use crate::output::{Encoding, Output, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args};
 
 /// The summary names this many of the files that hold code.
 const FILES_SHOWN: usize = 8;
+
+/// List the GPU images, summed up by target
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  gpubin ls libcublasLt.so --all --target sm_90")]
+pub(crate) struct Args {
+    /// List each image, as --json and --csv always do
+    #[arg(short, long)]
+    all: bool,
+    #[command(flatten)]
+    records: Records,
+    #[command(flatten)]
+    selection: Selection,
+}
 
 impl Fields<14> for Image {
     #[rustfmt::skip]
@@ -73,7 +87,7 @@ impl Visitor for Ls {
     }
 }
 
-pub(crate) fn run(args: &args::Ls) -> io::Result<Status> {
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let (selection, encoding) = (&args.selection, args.records.encoding());
     let mut output = Output::new();
     output.header(encoding, &[&Image::KEYS])?;

@@ -34,14 +34,11 @@ fn split_gpu(image: &Path) -> Option<(Target, &Path)> {
 }
 
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
-    let in_file = |path: &Path, error: io::Error| {
-        io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-    };
     let mut pack = Pack::new().compress(args.compress);
     for image in &args.images {
         let (gpu, path) =
             split_gpu(image).map_or((None, &**image), |(gpu, path)| (Some(gpu), path));
-        let file = input::read(path).map_err(|error| in_file(path, error))?;
+        let file = input::read(path)?;
         let name = path.to_string_lossy();
         let added = match gpu {
             Some(gpu) => pack.add_for(&gpu, &name, &file),
@@ -50,7 +47,7 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
         added.map_err(io::Error::other)?;
     }
     let container = pack.finish().map_err(io::Error::other)?;
-    atomic::write_output(&args.output, &container).map_err(|error| in_file(&args.output, error))?;
+    atomic::write_output(&args.output, &container)?;
     pack.notes().iter().for_each(|note| message(Level::Note, note));
     Ok(Status::Done)
 }

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use gpubin::cubin::patch::{Patch, PatchError};
-use gpubin::cubin::{AttributeCode, Cubin, Fatbin};
+use gpubin::cubin::{AttributeCode, Cubin};
 
-use crate::output::{self, Level, Output, atomic, text};
+use crate::output::{self, Level, Output, about, atomic, text};
 use crate::{Status, input};
 
 /// How many kernels an error names.
 const NAMES_SHOWN: usize = 5;
+const TAKE_ONE_OUT: &str =
+    "take one out with `gpubin extract`, and put it back with `gpubin replace`";
 
 /// Change one kernel of an NVIDIA cubin: its code, registers, barriers or marked instructions
 ///
@@ -83,25 +85,20 @@ fn named_offsets(text: &str) -> Result<(AttributeCode, Offsets), String> {
     Ok((code, offsets(list)?))
 }
 
-fn in_file(path: &Path, why: impl Display) -> io::Error {
-    io::Error::other(format!("{}: {why}", path.display()))
-}
-
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
-    let read = |path: &Path| input::read(path).map_err(|error| in_file(path, error));
-    let file = read(&args.cubin)?;
-    let code = args.code.as_deref().map(read).transpose()?;
-    let cubin = Cubin::parse(&file).map_err(|error| match gpubin::cubin::find(&file).is_ok() || Fatbin::parse(&file).is_ok() {
-        true => in_file(&args.cubin, "not a cubin: take one out with `gpubin extract`, and put it back with `gpubin replace`"),
-        false => in_file(&args.cubin, format_args!("not a cubin: {error}")),
+    let file = input::read(&args.cubin)?;
+    let code = args.code.as_deref().map(input::read).transpose()?;
+    let cubin = Cubin::parse(&file).map_err(|error| {
+        let why =
+            if gpubin::cubin::find(&file).is_ok() { &TAKE_ONE_OUT as &dyn Display } else { &error };
+        about(&args.cubin, format_args!("not a cubin: {why}"))
     })?;
-    let kernel = find_kernel(&cubin, &args.kernel).map_err(|why| in_file(&args.cubin, why))?;
+    let kernel = find_kernel(&cubin, &args.kernel).map_err(|why| about(&args.cubin, why))?;
     let name = String::from_utf8_lossy(kernel);
     let patched = cubin
         .patch(kernel, &args.patch(code.as_deref()))
-        .map_err(|error| in_file(&args.cubin, format_args!("{name}: {error}{}", advice(&error))))?;
-    atomic::write_output(&args.output, &patched.bytes.to_vec())
-        .map_err(|error| in_file(&args.output, error))?;
+        .map_err(|error| about(&args.cubin, format_args!("{name}: {error}{}", advice(&error))))?;
+    atomic::write_output(&args.output, &patched.bytes.to_vec())?;
 
     let mut lines: Vec<_> =
         patched.changes.iter().map(|change| format!("{name}: {change}")).collect();

@@ -14,7 +14,7 @@ use crate::output::table::{Kind, Row, Table};
 use crate::output::{Encoding, Level, Output, message, record, text};
 
 /// A wheel can have a note for each of thousands of members.
-const MOST_NOTES: usize = 20;
+const NOTES_SHOWN: usize = 20;
 
 /// Make a library, executable, object, static library or wheel smaller, by dropping other GPUs' code
 #[derive(Debug, clap::Args)]
@@ -137,11 +137,11 @@ impl Editing {
             }
             result => result.map_err(io::Error::other)?,
         };
-        report.notes.iter().take(MOST_NOTES).for_each(|note| message(Level::Note, note));
-        if report.notes.len() > MOST_NOTES {
+        report.notes.iter().take(NOTES_SHOWN).for_each(|note| message(Level::Note, note));
+        if report.notes.len() > NOTES_SHOWN {
             message(
                 Level::Note,
-                format_args!("and {} more, which --json lists", report.notes.len() - MOST_NOTES),
+                format_args!("and {} more, which --json lists", report.notes.len() - NOTES_SHOWN),
             );
         }
         let mut out = Output::new();
@@ -158,7 +158,7 @@ fn print_table(output: &Path, report: &Report, out: &mut Output) -> io::Result<(
     let sizes =
         |row: Row, size: Change| row.text(&text::size(size.before)).text(&text::size(size.after));
     let targets = report.targets.iter().map(|row| {
-        let name = Row::default().text(row.target.as_deref().unwrap_or("unknown"));
+        let name = Row::default().text(row.target.as_deref().unwrap_or("-"));
         sizes(
             name.text(&text::count(row.images.before)).text(&text::count(row.images.after)),
             row.bytes,

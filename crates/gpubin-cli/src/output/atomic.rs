@@ -3,15 +3,23 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::{about, name_stdout};
+
 /// Writes the result of a command to what its `-o` names: a file, a device, or `-`.
 pub(crate) fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path == Path::new("-") {
-        return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+        let mut stdout = io::stdout();
+        return stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(name_stdout);
     }
-    // A device or a pipe, such as /dev/null, must not be replaced.
-    if path.metadata().is_ok_and(|it| !it.is_file()) {
-        return std::fs::write(path, bytes);
-    }
-    // A link that the user names must go on leading to the file.
-    gpubin::edit::write_file(path.canonicalize().as_deref().unwrap_or(path), bytes)
+    let written = match path.metadata() {
+        // A device or a pipe, such as /dev/null, must not be replaced.
+        Ok(existing) if !existing.is_file() => std::fs::write(path, bytes),
+        // A link that the user names must go on leading to the file.
+        Ok(_) => path.canonicalize().and_then(|file| gpubin::edit::write_file(file, bytes)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            gpubin::edit::write_file(path, bytes)
+        }
+        Err(error) => Err(error),
+    };
+    written.map_err(|error| about(path, error))
 }

@@ -9,7 +9,9 @@ pub(crate) mod table;
 pub(crate) mod text;
 
 use std::fmt::Display;
+use std::io::ErrorKind::BrokenPipe;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -36,6 +38,16 @@ pub(crate) fn message(level: Level, text: impl Display) {
     let line = format!("gpubin: {style}{label}{style:#}: {}\n", text::printable(&text.to_string()));
     // With standard error closed there is nobody left to tell.
     let _ = anstream::stderr().write_all(line.as_bytes());
+}
+
+/// An error that names its file.
+pub(crate) fn about(path: &Path, cause: impl Display) -> io::Error {
+    io::Error::other(format!("{}: {cause}", path.display()))
+}
+
+/// Passes over a closed pipe, for a command whose exit status is an answer in itself.
+pub(crate) fn even_if_unread(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(|error| if error.kind() == BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// Buffered standard output, which keeps clear of the progress bar.
@@ -160,6 +172,6 @@ impl Write for BelowBar {
     }
 }
 
-fn name_stdout(error: io::Error) -> io::Error {
+pub(crate) fn name_stdout(error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("standard output: {error}"))
 }

@@ -13,6 +13,8 @@ use super::text::{printable, shorten};
 
 /// Columns are fitted to this many rows at a time, so memory does not grow with the listing.
 const PAGE_ROWS: usize = 4096;
+/// A longer cell pushes only its own line aside.
+const MAX_WIDTH: usize = 512;
 /// A name keeps this many columns even if that makes its line wrap.
 const NARROWEST_NAME: usize = 20;
 
@@ -121,7 +123,7 @@ impl Table {
                 let (title, kind) = &self.columns[index];
                 let is_open_ended = index == last && matches!(kind, Kind::Text | Kind::Name);
                 let width = if is_open_ended { 0 } else { cell.width() };
-                widths[index] = widths[index].max(width).max(title.len());
+                widths[index] = widths[index].max(width).max(title.len()).min(MAX_WIDTH);
             }
         }
         let mut line = String::new();

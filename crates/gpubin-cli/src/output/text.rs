@@ -51,6 +51,15 @@ pub(crate) fn input_name(paths: &[PathBuf]) -> String {
     }
 }
 
+/// What to add to the message that `paths` hold nothing, since a folder may be full of links.
+pub(crate) fn about_links(paths: &[PathBuf]) -> &'static str {
+    let mut entries = paths.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    match entries.any(|entry| entry.file_type().is_ok_and(|it| it.is_symlink())) {
+        true => " (symbolic links in a folder are skipped: name them)",
+        false => "",
+    }
+}
+
 /// `4,270`.
 pub(crate) fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()

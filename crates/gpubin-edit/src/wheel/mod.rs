@@ -93,12 +93,10 @@ impl Wheel<'_> {
         member: &Member<'_>,
         progress: &mut Progress,
     ) -> Result<Written, Error> {
-        let emptied_before = progress.emptied;
         let Some(edited) = self.edit(member, progress)? else { return self.copy(member) };
         let (contents, stored) = self.encode(member, &edited.bytes)?;
         if self.context.job.is_shrinking() && contents.stored_size > member.stored.len() {
             let place = self.context.place(Some(&member.name));
-            progress.emptied = emptied_before;
             progress.report.merge(edited.if_unused);
             progress
                 .report

@@ -13,7 +13,7 @@ use offload_bundle::{
 use super::search::{Expect, search};
 use super::{EmbeddedFormat, End, FileFormat, Origin, embedded_format, intel};
 use crate::error::Fault;
-use crate::found::{Found, Leaf, Scratch};
+use crate::found::{Found, Leaf, Mark, Scratch};
 use crate::region::{Region, text};
 use crate::{ErrorKind, Format, Vendor, images};
 
@@ -40,6 +40,9 @@ fn open_plain<'a>(
 ) -> Result<End, Fault> {
     let bundle = Bundle::parse(region.input())?;
     found.container();
+    if bundle.entries().all(|entry| entry.id().is_host()) {
+        found.mark(region, Mark::Empty(Vendor::Amd));
+    }
     let (mut end, mut is_whole) = (bundle.size(), true);
     for entry in bundle.entries() {
         let Some(mut bytes) = found.check(region, entry.payload()) else {
@@ -117,6 +120,9 @@ fn add_compressed<'a>(
     let Some(table) = found.check(&inside, compressed.table(&mut scratch.buffer)) else {
         return Ok(());
     };
+    if table.entries().all(|entry| entry.id().is_host()) {
+        found.mark(region, Mark::Empty(Vendor::Amd));
+    }
     let mut entries = Vec::new();
     for entry in table.entries().filter(|entry| !entry.id().is_host()) {
         let range = found.check(&inside, entry.range()).filter(|range| !range.is_empty());
@@ -157,7 +163,12 @@ pub(super) const OFFLOAD_BINARY: EmbeddedFormat = EmbeddedFormat {
                 let string = |key| {
                     let value = entry.string(key)?.unwrap_or_default();
                     let (length, at) = (value.len() as u64, binary.input().offset());
-                    limits::check(length, limits::MAX_ENTRY_ID_LENGTH, "the length of a target", at)?;
+                    limits::check(
+                        length,
+                        limits::MAX_ENTRY_ID_LENGTH,
+                        "the length of a target",
+                        at,
+                    )?;
                     Ok::<_, Fault>(text(value))
                 };
                 let (triple, arch) = (string("triple")?, string("arch")?);

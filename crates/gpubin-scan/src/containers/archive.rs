@@ -6,7 +6,7 @@ use object::read::archive::ArchiveFile;
 use super::{FileFormat, Origin, host_fault, open_file};
 use crate::ErrorKind;
 use crate::error::Fault;
-use crate::found::{Found, Scratch};
+use crate::found::{Found, Mark, Scratch};
 use crate::quota::Sharing;
 use crate::region::Region;
 
@@ -43,7 +43,7 @@ fn open<'a>(
             break;
         }
         found.check(&region, input.slice(offset, size, "member"));
-        found.extent(&region);
+        found.mark(&region, Mark::Start);
         found.task(region, 0, |member, scratch, found| {
             open_file(member, Origin::Found, scratch, found)
         });

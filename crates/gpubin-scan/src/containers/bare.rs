@@ -75,7 +75,8 @@ fn open_frame<'a>(
     };
     let is_spirv = images::sniff(start.bytes()) == Format::Spirv;
     let is_image = is_gpu_elf(start) || is_spirv;
-    let is_nested = embedded_format(start.bytes()).is_some_and(|it| it.is_container || (it.is_likely)(start));
+    let is_nested =
+        embedded_format(start.bytes()).is_some_and(|it| it.is_container || (it.is_likely)(start));
     if !is_image && !is_nested {
         return Ok(());
     }
@@ -88,7 +89,8 @@ fn open_frame<'a>(
     if is_image {
         let leaf = match leaf {
             Some(leaf) => leaf,
-            None => identify_compressed(payload, &mut scratch.buffer).inspect_err(|_| found.inflates(size))?,
+            None => identify_compressed(payload, &mut scratch.buffer)
+                .inspect_err(|_| found.inflates(size))?,
         };
         found.image(region, payload, leaf);
     } else {

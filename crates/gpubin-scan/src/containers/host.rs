@@ -79,7 +79,9 @@ fn elf_section<'i>(section: &elf_sections::Section<'i>) -> Result<Section<'i>, F
     })
 }
 
-fn coff_sections(file: Input<'_>) -> object::Result<impl Iterator<Item = Result<Section<'_>, Fault>>> {
+fn coff_sections(
+    file: Input<'_>,
+) -> object::Result<impl Iterator<Item = Result<Section<'_>, Fault>>> {
     fn of_image<Headers: ImageNtHeaders>(
         bytes: &[u8],
     ) -> object::Result<(SectionTable<'_>, StringTable<'_>)> {

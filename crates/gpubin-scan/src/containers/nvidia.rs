@@ -8,7 +8,7 @@ use cubin::{Entry, EntryKind, Fatbin};
 use super::search::Expect;
 use super::{EmbeddedFormat, End};
 use crate::error::Fault;
-use crate::found::{Found, Leaf, Scratch};
+use crate::found::{Found, Leaf, Mark, Scratch};
 use crate::region::{Region, text};
 use crate::{Compression, Format, Vendor, images, limits};
 
@@ -31,6 +31,9 @@ fn open<'a>(
     let is_reported = found.check(region, Fatbin::parse(input)).is_none();
     let mut is_real = expect == Expect::Sequence;
     let has_cubin = fatbin.entries().flatten().any(|entry| entry.kind() == EntryKind::CUBIN);
+    if !is_reported && fatbin.entries().next().is_none() {
+        found.mark(region, Mark::Empty(Vendor::Nvidia));
+    }
     let first_item = found.items.len();
     'entries: loop {
         for entry in fatbin.entries() {

@@ -6,7 +6,7 @@ use rawzip::{CompressionMethod, ZipArchive};
 use super::{FileFormat, HEAD_SIZE, Origin, host_fault, is_recognised, open_file};
 use crate::ErrorKind;
 use crate::error::Fault;
-use crate::found::{Found, Scratch};
+use crate::found::{Found, Mark, Scratch};
 use crate::region::Region;
 
 const FORMAT: &str = "zip archive";
@@ -61,7 +61,7 @@ fn open<'a>(
             let is_stored = member.method == CompressionMethod::STORE;
             let inflates = if is_stored { 0 } else { member.size.min(limits::MAX_INFLATED_SIZE) };
             let region = named(input.take(stop).skip(start));
-            found.extent(&region);
+            found.mark(&region, Mark::Start);
             found.task(region, inflates, move |region, scratch, found| {
                 member.open(region, scratch, found)
             });

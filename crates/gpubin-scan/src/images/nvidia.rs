@@ -47,7 +47,9 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
             demand: module.and_then(|module| module.demand(native)).map(Demand::Nvidia),
             ..Kernel::default()
         };
-        visit(kernel.with_block_size(None), &|| kernel_details(native, symbols.as_ref().map_err(Fault::clone)?));
+        visit(kernel.with_block_size(None), &|| {
+            kernel_details(native, symbols.as_ref().map_err(Fault::clone)?)
+        });
     }
     Ok(())
 }
@@ -111,7 +113,7 @@ fn details(input: Input<'_>) -> Result<Details, Fault> {
     });
     let functions = cubin.functions()?.filter(|it| !it.as_ref().is_ok_and(|it| it.is_kernel()));
     let functions = functions.map(|function| symbols.details(function?.symbol()));
-let globals = cubin.global_symbols()?.map(|symbol| symbols.details(symbol));
+    let globals = cubin.global_symbols()?.map(|symbol| symbols.details(symbol));
     Ok(Details::default()
         .with("abi", cubin.abi())
         .with("type", Value::shown(cubin.elf().header().kind))
@@ -167,7 +169,9 @@ fn attribute_value(value: cubin::Value<'_>, symbols: &Symbols<'_>) -> Result<Val
         Typed::OfSymbol { symbol, value } => {
             map.with("value", value).with("symbol", symbols.name(symbol)?).into()
         }
-        Typed::Symbols(indices) => Value::try_list(indices.iter().map(|index| symbols.name(index.get())))?,
+        Typed::Symbols(indices) => {
+            Value::try_list(indices.iter().map(|index| symbols.name(index.get())))?
+        }
         Typed::ParameterBank { base, size, .. } => {
             map.with("base", Value::hex(base)).with("size", size).into()
         }

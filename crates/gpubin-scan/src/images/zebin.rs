@@ -105,15 +105,18 @@ fn details(input: Input<'_>) -> Result<Details, Fault> {
     let (notes, symbols) = (zebin.notes()?, zebin.symbols()?);
     let names = Sharing::within(input);
     let symbols = symbols.iter().skip(1).map(|symbol| {
-        let details = Details::default().with("name", names.text(symbol.name()?)?).with("size", symbol.size());
+        let details = Details::default()
+            .with("name", names.text(symbol.name()?)?)
+            .with("size", symbol.size());
         Ok::<_, Fault>(details.with("type", Value::shown(symbol.kind())))
     });
     let mut relocations = Vec::new();
     zebin.for_each_relocation(|it| relocations.push(it))?;
     let relocations = relocations.into_iter().map(|it| {
         let details = Details::default().with("offset", Value::hex(it.offset));
-        let details =
-            details.with("type", Value::shown(it.kind)).with("section", names.text(it.section.name()?)?);
+        let details = details
+            .with("type", Value::shown(it.kind))
+            .with("section", names.text(it.section.name()?)?);
         Ok::<_, Fault>(details.with("symbol", names.text(it.symbol.name()?)?))
     });
     Ok(Details::default()

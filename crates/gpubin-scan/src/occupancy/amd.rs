@@ -4,7 +4,7 @@ use hsaco::{Descriptor, Processor};
 
 use super::{Limit, Occupancy, threads_in};
 
-const LARGEST_BLOCK: u32 = 1024;
+const MAX_THREADS: u32 = 1024;
 /// The bit of `compute_pgm_rsrc1` that lets a workgroup use both halves of a workgroup processor.
 const WGP_MODE: u32 = 1 << 29;
 /// The processors whose vector register file is half as large again.
@@ -101,7 +101,7 @@ impl Demand {
             sgprs: metadata.sgpr_count.unwrap_or(0),
             shared_bytes: metadata.group_segment_fixed_size?.try_into().ok()?,
             required_threads: metadata.reqd_workgroup_size.and_then(threads_in),
-            most_threads: metadata.max_flat_workgroup_size.unwrap_or(LARGEST_BLOCK).max(1),
+            most_threads: metadata.max_flat_workgroup_size.unwrap_or(MAX_THREADS).max(1),
         })
     }
 
@@ -151,7 +151,7 @@ impl Demand {
         let largest = waves_in(threads.unwrap_or(self.most_threads));
         let (of_largest, smallest_groups) = (largest * groups_of(largest), groups_of(1));
         let waves = match threads {
-            Some(LARGEST_BLOCK..) if largest > waves_in(LARGEST_BLOCK) => 0,
+            Some(MAX_THREADS..) if largest > waves_in(MAX_THREADS) => 0,
             // Smaller groups than the largest are allowed, and may fill more slots.
             None if smallest_groups > of_largest => {
                 smallest_groups * (slots / smallest_groups).min(largest)

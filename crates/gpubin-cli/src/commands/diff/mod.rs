@@ -9,7 +9,7 @@ use gpubin::{Change, Diff, Entry, Inventory, Kernel, Measure, Survey, TargetChan
 use super::kernels::Holder;
 use crate::args::{BlockSize, Filters, Records, Threads};
 use crate::output::record::{Cell, Fields, json_close};
-use crate::output::{Encoding, Level, Output, text};
+use crate::output::{Encoding, Level, Output, even_if_unread, message, text};
 use crate::{Status, survey};
 
 mod report;
@@ -102,23 +102,28 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     if !is_whole && (old.is_empty() || new.is_empty()) {
         return Ok(Status::Error);
     }
-    if old.is_empty() && new.is_empty() {
+    // A pattern with a slip in it must not pass for a build without regressions.
+    let by_kernel = !args.filters.kernels.is_empty();
+    if [&old, &new].iter().all(|it| it.is_empty() || (by_kernel && it.kernel_count() == 0)) {
         return survey::found_nothing(&[args.old.clone(), args.new.clone()], &mut output);
     }
-    let diff = old.diff(&new);
-    match args.records.encoding() {
-        Some(encoding) => print_records(&diff, encoding, &mut output)?,
-        None if args.markdown => report::print_markdown(&diff, args.all, &mut output)?,
-        None => report::print_table(&diff, &mut output)?,
+    if args.isa && !old.has_code() && !new.has_code() {
+        message(Level::Note, "--isa compares only AMD's instructions, and there are none");
     }
-    output.flush()?;
+    let diff = old.diff(&new);
+    let printed = match args.records.encoding() {
+        Some(encoding) => print_records(&diff, encoding, &mut output),
+        None if args.markdown => report::print_markdown(&diff, args.all, &mut output),
+        None => report::print_table(&diff, &mut output),
+    };
+    even_if_unread(printed.and_then(|()| output.flush()))?;
 
     let mut status = Status::Done;
     for (gate, count) in args.fail_on.iter().map(|gate| (gate, gate.failures(&diff))) {
         if count > 0 {
             let (gate, count) =
                 (format!("{gate:?}").to_lowercase(), text::counted(count as u64, "change"));
-            output.message(Level::Note, format_args!("--fail-on {gate}: {count} for the worse"))?;
+            message(Level::Note, format_args!("--fail-on {gate}: {count} for the worse"));
             status = Status::No;
         }
     }

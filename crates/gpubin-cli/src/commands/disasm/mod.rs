@@ -11,15 +11,34 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use gpubin::gcn_asm::Listing;
 use gpubin::{Code, Disassembly, Image};
 
+use crate::args::Selection;
 use crate::filter::Names;
-use crate::output::{Look, Output, highlight, ordered, text};
+use crate::output::{Look, Output, about, highlight, ordered, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args, input};
+use crate::{Status, input};
+
+/// Print the instructions: AMD's, PTX and HSAIL, SASS by nvdisasm, and Intel's by IGA
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  gpubin disasm librocrand.so -t mi250 -k generate\n  \
+    gpubin disasm --raw -t gfx1100 shader.bin")]
+pub(crate) struct Args {
+    /// Take each file as bare instruction words of the one --target
+    #[arg(long, requires = "targets", conflicts_with_all = ["images", "kernels", "sections", "verify"])]
+    raw: bool,
+    /// Print one AMD code object as source that assembles again, also after edits
+    #[arg(long, conflicts_with_all = ["raw", "kernels"])]
+    source: bool,
+    /// With --raw, read them as wave64. A code object says which each of its kernels is
+    #[arg(long, requires = "raw")]
+    wave64: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
 
 /// One image's listing can run to gigabytes, so the threads share each image's pieces and write
 /// as they go, where other commands give each thread an image of its own.
 struct Disasm<'a> {
-    args: &'a args::Disasm,
+    args: &'a Args,
     output: Mutex<Output>,
     lacks_nvdisasm: AtomicBool,
     lacks_iga: AtomicBool,
@@ -36,6 +55,22 @@ impl Visitor for Disasm<'_> {
 
     fn reads(&self, _: &Image) -> bool {
         true
+    }
+
+    /// A function that is no kernel can be asked for too.
+    fn has_match(&self, code: &Code<'_>, names: &mut Names) -> Result<bool, gpubin::Error> {
+        let mut has_match = false;
+        match code.disassembly() {
+            Ok(Some(Disassembly::Listing(mut listing))) => listing.retain_functions(|name| {
+                has_match = has_match || names.wants(name);
+                true
+            }),
+            Ok(Some(Disassembly::Sass { functions, .. })) => {
+                has_match = functions.iter().any(|(name, _)| names.wants(name));
+            }
+            _ => has_match = scan::has_kernel(code, names)?,
+        }
+        Ok(has_match)
     }
 
     fn visit(
@@ -148,7 +183,7 @@ fn write_text(text: &[u8], output: &mut Output) -> io::Result<()> {
     output.write_all(&styled)
 }
 
-fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
+fn run_raw(args: &Args, mut output: Output) -> io::Result<Status> {
     let isa = match &args.selection.filters.targets[..] {
         [target] => {
             target.isa().ok_or_else(|| format!("the instruction set of {target} is not known"))
@@ -157,21 +192,17 @@ fn run_raw(args: &args::Disasm, mut output: Output) -> io::Result<Status> {
     };
     let isa = isa.map_err(io::Error::other)?.with_wave64(args.wave64);
     for path in &args.selection.paths {
-        let why = match input::read(path) {
-            Err(error) => error.to_string(),
-            Ok(code) if code.is_empty() => "the file is empty".to_owned(),
-            Ok(code) => {
-                write_listing(&Listing::raw(isa, &code), args.selection.threads(), &mut output)?;
-                continue;
-            }
-        };
+        let code = input::read(path)?;
+        if code.is_empty() {
+            return Err(about(path, "the file is empty"));
+        }
+        write_listing(&Listing::raw(isa, &code), args.selection.threads(), &mut output)?;
         output.flush()?;
-        return Err(io::Error::other(format!("{}: {why}", path.display())));
     }
-    output.flush().and(Ok(Status::Done))
+    Ok(Status::Done)
 }
 
-pub(crate) fn run(args: &args::Disasm) -> io::Result<Status> {
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let (selection, mut output) = (&args.selection, Output::new());
     if args.raw {
         return run_raw(args, output);

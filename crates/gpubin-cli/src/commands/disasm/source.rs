@@ -7,10 +7,11 @@ use gpubin::gcn_asm::{Source, SourcePiece};
 use gpubin::{Code, Disassembly, Image};
 
 use super::{name_of, write_pieces};
+use crate::Status;
+use crate::args::Selection;
 use crate::filter::Names;
 use crate::output::Output;
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args};
 
 /// Counts the AMD code objects, and hands on the name and the bytes of one.
 struct OneCodeObject(AtomicUsize);
@@ -45,7 +46,7 @@ impl Visitor for OneCodeObject {
 }
 
 /// Nothing is printed until the one code object is known to have a source form.
-pub(super) fn run(selection: &args::Selection, mut output: Output) -> io::Result<Status> {
+pub(super) fn run(selection: &Selection, mut output: Output) -> io::Result<Status> {
     let (visitor, mut found) = (OneCodeObject(0.into()), None);
     let keep = |row, _: &mut Output| {
         found = Some(row);

@@ -9,16 +9,40 @@ use std::sync::Arc;
 
 use gpubin::{Code, Image, Kernel, Limit, Place, SpillEvidence, Vendor};
 
-use self::rank::Rank;
+use self::rank::{Rank, SortKey};
 use self::table::{columns, row};
 use super::{TableByFile, is_same_file};
-use crate::args::SortKey;
+use crate::Status;
+use crate::args::{BlockSize, Records, Selection};
 use crate::filter::Names;
 use crate::output::record::{Cell, Fields};
 use crate::output::table::{Kind, Row, Table};
 use crate::output::{Level, Output, text};
 use crate::scan::{self, Chunk, Failure, Visitor};
-use crate::{Status, args};
+
+/// List the kernels and the resources that they use
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  gpubin kernels librocsparse.so -t mi250 --sort registers")]
+pub(crate) struct Args {
+    /// Sort by this key: numbers worst first, names from A to Z
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    sort: Option<SortKey>,
+    /// Only kernels that spill registers
+    #[arg(long)]
+    spills: bool,
+    /// Add the key `demangled` to JSON and CSV; the table always demangles
+    #[arg(short = 'C', long)]
+    demangle: bool,
+    /// Show names in the table as they are in the file, and whole
+    #[arg(long, conflicts_with = "demangle")]
+    mangled: bool,
+    #[command(flatten)]
+    block_size: BlockSize,
+    #[command(flatten)]
+    records: Records,
+    #[command(flatten)]
+    selection: Selection,
+}
 
 /// The image that a kernel is in.
 pub(super) struct Holder<'a>(pub(super) &'a Image);
@@ -71,8 +95,8 @@ impl Fields<15> for Kernel<'_> {
 /// What the workers hand on.
 enum Found {
     Line(Line),
-    /// After each image: its target and what its kernels come to.
-    Image(String, Spills),
+    /// After each image: its target, its place, and what its kernels come to.
+    Image(String, Arc<Place>, Spills),
 }
 
 /// One kernel, if it cannot go straight to the output.
@@ -101,7 +125,7 @@ impl Spills {
 }
 
 struct Kernels<'a> {
-    args: &'a args::Kernels,
+    args: &'a Args,
     sort: Option<SortKey>,
 }
 
@@ -171,12 +195,13 @@ impl Visitor for Kernels<'_> {
             out.rows.push(Found::Line(Line { rank, place: image.place.clone(), record, row }));
             Ok(())
         })?;
-        out.rows.push(Found::Image(image.target.clone().unwrap_or_default(), spills));
+        let target = image.target.clone().unwrap_or_default();
+        out.rows.push(Found::Image(target, image.place.clone(), spills));
         Ok(())
     }
 }
 
-pub(crate) fn run(args: &args::Kernels) -> io::Result<Status> {
+pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let (selection, encoding) = (&args.selection, args.records.encoding());
     let sort = args.sort.or((args.spills && encoding.is_none()).then_some(SortKey::Spills));
     let mut output = Output::new();
@@ -184,7 +209,7 @@ pub(crate) fn run(args: &args::Kernels) -> io::Result<Status> {
     output.header(encoding, &[&Holder::KEYS, &Kernel::KEYS, demangled])?;
 
     let mut table = TableByFile::new(Table::new(&columns(args), output.look));
-    let mut lines = Vec::new();
+    let (mut lines, mut copies) = (Vec::new(), 0);
     let mut by_target = BTreeMap::<String, Spills>::new();
     let sources = gpubin::sources(&selection.paths);
     let tally =
@@ -192,19 +217,22 @@ pub(crate) fn run(args: &args::Kernels) -> io::Result<Status> {
             match found {
                 Found::Line(line) if sort.is_some() => lines.push(line),
                 Found::Line(line) => table.push(&line.place, line.row, output)?,
-                Found::Image(target, spills) => by_target.entry(target).or_default().add(spills),
+                Found::Image(target, place, spills) => {
+                    copies += if place.holds_relocatable_code() { spills.kernels } else { 0 };
+                    by_target.entry(target).or_default().add(spills);
+                }
             }
             Ok(())
         })?;
     table.finish(&mut output)?;
     print_sorted(args, lines, &mut output)?;
     if tally.listed > 0 {
-        print_footer(args, by_target, &mut output)?;
+        print_footer(args, by_target, copies, &mut output)?;
     }
     tally.finish(selection, output)
 }
 
-fn print_sorted(args: &args::Kernels, mut lines: Vec<Line>, output: &mut Output) -> io::Result<()> {
+fn print_sorted(args: &Args, mut lines: Vec<Line>, output: &mut Output) -> io::Result<()> {
     lines.sort_by(|one, other| one.rank.compare(&other.rank));
     if args.records.encoding().is_some() {
         return lines.iter().try_for_each(|line| output.write_all(&line.record));
@@ -219,8 +247,9 @@ fn print_sorted(args: &args::Kernels, mut lines: Vec<Line>, output: &mut Output)
 }
 
 fn print_footer(
-    args: &args::Kernels,
+    args: &Args,
     by_target: BTreeMap<String, Spills>,
+    copies: u64,
     output: &mut Output,
 ) -> io::Result<()> {
     const ANNOTATIONS: &str =
@@ -253,6 +282,10 @@ fn print_footer(
     }
     let (kernels, spilling) = (text::counted(total.kernels, "kernel"), text::count(total.spilling));
     writeln!(output, "\n{kernels}, {spilling} with spills")?;
+    if (1..total.kernels).contains(&copies) {
+        let why = "are relocatable code, which is linked and not run: --section chooses";
+        writeln!(output, "{} of them {why}", text::count(copies))?;
+    }
     for (mark, meaning, _) in legend.iter().filter(|(_, _, is_used)| *is_used) {
         writeln!(output, "{mark}: {meaning}")?;
     }

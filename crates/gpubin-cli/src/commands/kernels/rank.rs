@@ -5,7 +5,31 @@ use std::sync::Arc;
 
 use gpubin::{Image, Kernel};
 
-use crate::args::SortKey;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub(super) enum SortKey {
+    Name,
+    Target,
+    #[value(aliases = ["code-size", "code", "size"])]
+    CodeSize,
+    #[value(aliases = ["regs", "vgprs"])]
+    Registers,
+    #[value(aliases = ["scalar-registers", "sregs", "sgprs"])]
+    ScalarRegisters,
+    #[value(aliases = ["accum-registers", "agprs"])]
+    AccumRegisters,
+    #[value(aliases = ["shared-bytes", "shared", "lds"])]
+    SharedBytes,
+    #[value(aliases = ["scratch-bytes", "scratch", "stack"])]
+    ScratchBytes,
+    Spills,
+    #[value(alias = "scalar-spills")]
+    ScalarSpills,
+    #[value(aliases = ["param-bytes", "params"])]
+    ParamBytes,
+    #[value(alias = "occ")]
+    Occupancy,
+}
 
 pub(super) enum Rank {
     Numbers(Reverse<[Option<u64>; 3]>),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use gpubin::{Image, Kernel, Limit, SpillEvidence};
 
-use crate::args;
+use super::Args;
 use crate::output::table::{Kind, Row};
 
-pub(super) fn columns(args: &args::Kernels) -> [(&'static str, Kind); 12] {
+pub(super) fn columns(args: &Args) -> [(&'static str, Kind); 12] {
     [
         ("ID", Kind::Number),
         ("TARGET", Kind::Text),

@@ -6,13 +6,16 @@ use std::path::PathBuf;
 use clap::Parser;
 use gpubin::ocloc_dump::Device;
 
-const DASHES: &str = "As in ocloc, one dash before a flag is enough.";
+const DISASM_HELP: &str = "As in ocloc, one dash before a flag is enough.\n\n\
+    Example:\n  gpubin ocloc disasm -file kernels.bin -dump dump";
+const ASM_HELP: &str = "As in ocloc, one dash before a flag is enough.\n\n\
+    Example:\n  gpubin ocloc asm -dump dump -out kernels.bin";
 
 #[derive(Debug, Parser)]
 #[command(name = "gpubin ocloc", no_binary_name = true, bin_name = "gpubin ocloc")]
-pub(super) enum Command {
+pub(crate) enum Command {
     /// Dump a patch-token program, a zebin or an archive of them to a folder
-    #[command(after_help = DASHES, args_override_self = true)]
+    #[command(after_help = DISASM_HELP, args_override_self = true)]
     Disasm {
         /// The binary
         #[arg(long)]
@@ -24,7 +27,7 @@ pub(super) enum Command {
         common: Common,
     },
     /// Build the binary from a dump, with any edits
-    #[command(after_help = DASHES, args_override_self = true)]
+    #[command(after_help = ASM_HELP, args_override_self = true)]
     Asm {
         /// The binary to write
         #[arg(long, value_name = "FILE", required_unless_present = "file")]
@@ -38,7 +41,7 @@ pub(super) enum Command {
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Common {
+pub(crate) struct Common {
     /// The dump folder
     #[arg(long, value_name = "DIR", default_value = "dump")]
     pub(super) dump: PathBuf,

@@ -8,14 +8,14 @@ use std::path::Path;
 use gpubin::ocloc_dump::{Dump, INDEX_FILES};
 use rayon::prelude::*;
 
-use super::about;
 use crate::input;
+use crate::output::about;
 
 /// Starting threads costs about as much as writing this many files.
 const FEWEST_FILES_FOR_THREADS: usize = 64;
 
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, String> {
-    match input::read(path) {
+    match input::read_unnamed(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
         result => result.map(Some).map_err(|error| error.to_string()),
     }

@@ -1,17 +1,16 @@
 //! `gpubin ocloc disasm` and `gpubin ocloc asm`.
 
-mod flags;
+pub(super) mod flags;
 mod folder;
 
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io;
-use std::path::Path;
 
 use gpubin::ocloc_dump::{self, Options, SystemIga};
 
 use self::flags::{Command, Common};
-use crate::output::{self, Level, atomic};
+use crate::output::{self, Level, about, atomic};
 use crate::{Status, input};
 
 /// Dump an Intel GPU binary to a folder, or build it again; with the flags of Intel's ocloc
@@ -32,7 +31,7 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
         Command::Disasm { file, patch, common } => {
             let mut options = Options { name_tokens: patch.is_some(), ..options(&common) };
             options.isa = options.isa.filter(|_| !common.skip_asm_translation);
-            let binary = input::read(&file).map_err(|error| about(&file, error))?;
+            let binary = input::read(&file)?;
             let dump = ocloc_dump::disassemble(&binary, &options).map_err(|it| about(&file, it))?;
             folder::write(&common.dump, &dump, &file)?;
             warn(&common, &dump.warnings);
@@ -43,7 +42,7 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
                 io::Error::other(format!("{}{error}", common.dump.join("").display()))
             })?;
             let out = out.unwrap_or_else(|| common.dump.join(file.unwrap_or_default()));
-            atomic::write_output(&out, &rebuilt.binary).map_err(|error| about(&out, error))?;
+            atomic::write_output(&out, &rebuilt.binary)?;
             warn(&common, &rebuilt.warnings);
             for (name, bytes) in &rebuilt.files {
                 // The binary is what was asked for, so a folder that is read-only is no failure.
@@ -70,8 +69,4 @@ fn warn(common: &Common, warnings: impl IntoIterator<Item = impl Display>) {
     if !common.quiet {
         warnings.into_iter().for_each(|warning| output::message(Level::Note, warning));
     }
-}
-
-fn about(path: &Path, error: impl Display) -> io::Error {
-    io::Error::other(format!("{}: {error}", path.display()))
 }

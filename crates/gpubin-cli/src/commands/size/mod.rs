@@ -152,16 +152,18 @@ fn print_footer(sizes: &Sizes, output: &mut Output) -> io::Result<()> {
     let share = |bytes| format!("{} ({})", text::size(bytes), percent(bytes, total.stored));
     let on_gpu = sizes.pieces.iter().filter(|it| it.target.is_some()).map(|it| it.bytes.stored);
     writeln!(output, "\n{} in all; for GPUs, {}", text::size(total.stored), share(on_gpu.sum()))?;
+    // GPU code tends to compress better than what it shares a stream with.
+    let about = if total.uncompressed == total.stored { "about" } else { "up to about" };
     for vendor in [Vendor::Amd, Vendor::Nvidia] {
         // The GPU that needs the most gives a figure that holds for any of them.
         let savings = sizes.savings.iter().filter(|it| it.gpu.vendor() == vendor && it.bytes > 0);
         if let Some(Saving { gpu, bytes, .. }) = savings.min_by_key(|saving| saving.bytes) {
-            writeln!(output, "`gpubin prune --keep {gpu}` would save about {}", share(*bytes))?;
+            writeln!(output, "`gpubin prune --keep {gpu}` would save {about} {}", share(*bytes))?;
         }
     }
     if sizes.debug_saving > 0 {
         let saving = share(sizes.debug_saving);
-        writeln!(output, "`gpubin prune --strip-debug` would save about {saving}")?;
+        writeln!(output, "`gpubin prune --strip-debug` would save {about} {saving}")?;
     }
     if sizes.copies.is_empty() {
         return Ok(());

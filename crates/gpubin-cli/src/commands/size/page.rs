@@ -20,7 +20,6 @@ pub(super) fn write(path: &Path, title: &str, sizes: &Sizes) -> io::Result<()> {
     let data = String::from_utf8_lossy(&data).replace('<', "\\u003c");
     let page = PAGE.replacen("/*script*/", SCRIPT, 1).replacen("/*data*/", &data, 1);
     atomic::write_output(path, page.as_bytes())
-        .map_err(|error| io::Error::other(format!("cannot write {}: {error}", path.display())))
 }
 
 /// The kernels are in columns of numbers, which a browser reads many times faster than objects.

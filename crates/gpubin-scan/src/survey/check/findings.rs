@@ -8,7 +8,7 @@ use core::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashSet};
 
 use super::specialised::{has_suffix, names_architecture};
-use super::{Contents, Verdict, reason};
+use super::{Contents, Verdict, fullest, reason};
 use crate::region::text;
 use crate::survey::Names;
 use crate::{Fit, Gpu, Image};
@@ -29,6 +29,8 @@ pub(super) struct Findings {
     has_specialised: bool,
     /// Whether there is SPIR-V beside the containers, which SYCL compiles when nothing else fits.
     has_portable: bool,
+    /// Whether a container has no image at all.
+    has_empty: bool,
 }
 
 #[derive(Clone, Default)]
@@ -59,8 +61,7 @@ impl Findings {
     /// files that are named after their architectures.
     pub(super) fn add(&mut self, gpu: &Gpu, container: &[&(Image, Contents)], is_variant: bool) {
         let images = || container.iter().map(|(image, _)| image);
-        let contents = container.iter().filter_map(|(_, contents)| contents.as_ref());
-        let fullest = contents.max_by_key(|names| names.iter().len());
+        let fullest = fullest(container.iter().copied());
         self.is_served |= !container.is_empty();
         if container.is_empty() || fullest.is_some_and(|names| names.iter().len() == 0) {
             return;
@@ -95,6 +96,10 @@ impl Findings {
             let names = contents.as_ref().or(fullest).into_iter().flat_map(Names::iter);
             self.running.extend(names.map(|name| self.hasher.hash_one(name)));
         }
+    }
+
+    pub(super) fn add_empty(&mut self) {
+        (self.is_served, self.has_empty) = (true, true);
     }
 
     /// The containers that hold something that the library needs, each with those kernels.
@@ -133,6 +138,8 @@ impl Findings {
         let has_kernels = !loads_nothing || self.has_specialised || !self.unfit.is_empty();
         let (verdict, reason) = if self.has_portable && (loads_nothing || !gaps.is_empty()) {
             (Verdict::Jit, "the driver compiles it from spirv".into())
+        } else if self.has_empty && !has_kernels {
+            (Verdict::None, "its containers are empty, as after pruning for other GPUs".into())
         } else if self.is_served && !has_kernels {
             (Verdict::Native, "it has no kernels".into())
         } else if loads_nothing {

@@ -13,7 +13,8 @@ use alloc::vec::Vec;
 use self::findings::Findings;
 use self::specialised::names_architecture;
 use super::{Names, Report, Survey};
-use crate::{Code, Error, Format, Gpu, Image, Kernel, Vendor};
+use crate::found::Mark;
+use crate::{Code, Error, Format, Gpu, Image, Kernel, Place, Vendor};
 
 /// How far back a folder of variants is looked for, so that the work stays linear.
 const RECENT_LIBRARIES: usize = 64;
@@ -65,19 +66,24 @@ impl Survey<'_, '_> {
     /// How each library runs on each of `gpus`.
     ///
     /// A library with no code of a GPU's vendor is left out, unless no library has any.
-    pub fn check(self, gpus: &[Gpu]) -> Report<Vec<Support>> {
+    pub fn check(mut self, gpus: &[Gpu]) -> Report<Vec<Support>> {
         let is_asked = |image: &Image| gpus.iter().any(|gpu| gpu.takes_kind_of(image));
         let needs_code = |image: &Image| {
             is_asked(image)
                 && (image.has_kernels() || (image.format == Format::Ptx && !image.is_beside_cubin))
         };
         let mut checker = Checker { gpus, libraries: Vec::new(), container: Vec::new() };
+        self.walk.numbering.gives_marks = true;
         let errors = self.run(
             |mut reading| {
-                let mut names = Names::default();
-                reading.each_image(needs_code, |code| contents(code, &mut names))
+                let (unit, mut names) = (reading.unit, Names::default());
+                let images = reading.each_image(needs_code, |code| contents(code, &mut names));
+                (unit.mark.map(|mark| (mark, unit.place().clone())), images)
             },
-            |images| images.into_iter().for_each(|(image, contents)| checker.add(image, contents)),
+            |(mark, images)| match mark {
+                Some((Mark::Empty(vendor), place)) => checker.add_empty(&place, vendor),
+                _ => images.into_iter().for_each(|(image, contents)| checker.add(image, contents)),
+            },
         );
         Report { answer: checker.finish(), errors }
     }
@@ -113,6 +119,8 @@ struct Checker<'g> {
 }
 
 struct Library {
+    /// Which of the walk's files it is in, unless it is a folder. Paths that are not UTF-8 look alike.
+    file: Option<usize>,
     path: Arc<str>,
     member: Option<String>,
     targets: BTreeSet<(Option<Vendor>, String)>,
@@ -128,44 +136,47 @@ impl Checker<'_> {
         self.container.push((image, contents.flatten()));
     }
 
+    fn add_empty(&mut self, place: &Place, vendor: Vendor) {
+        self.close_container();
+        let (gpus, library) = (self.gpus, self.library_of(place));
+        let own = gpus.iter().zip(&mut library.findings).filter(|(gpu, _)| gpu.vendor() == vendor);
+        own.for_each(|(_, findings)| findings.add_empty());
+    }
+
     fn close_container(&mut self) {
         let container = core::mem::take(&mut self.container);
         let Some((first, _)) = container.first() else { return };
-        let place = &first.place;
-        let mut library = (place.path.clone(), place.library().map(String::from));
-        // A folder with a file for each architecture, as rocBLAS has, is one library.
-        let name = place.library().unwrap_or(&place.path);
-        let (folder, file_name) = name.rsplit_once('/').unwrap_or(("", name));
-        let is_variant =
-            place.section.is_none() && !place.is_named && names_architecture(file_name.as_bytes());
-        match &mut library {
-            (_, Some(member)) if is_variant => *member = format!("{folder}/"),
-            (path, None) if is_variant => *path = format!("{folder}/").into(),
-            _ => {}
+        let (gpus, library) = (self.gpus, self.library_of(&first.place));
+        if fullest(&container).is_none_or(|names| names.iter().len() > 0) {
+            let targets = container.iter().map(|(it, _)| (it.vendor, it.target_or_format().into()));
+            library.targets.extend(targets);
         }
-        let (path, member) = library;
-        let is_it = |it: &Library| (&it.path, &it.member) == (&path, &member);
-        // Other files may lie between the variants of a folder.
-        let recent =
-            self.libraries.len().saturating_sub(if is_variant { RECENT_LIBRARIES } else { 1 });
-        let index = self.libraries[recent..].iter().position(is_it).map(|index| recent + index);
-        let index = index.unwrap_or_else(|| {
-            let findings = self.gpus.iter().map(|_| Findings::default()).collect();
-            let targets = BTreeSet::new();
-            self.libraries.push(Library { path, member, targets, findings });
-            self.libraries.len() - 1
-        });
-        let library = &mut self.libraries[index];
-        let contents = container.iter().filter_map(|(_, contents)| contents.as_ref());
-        let has_kernels = contents.map(|names| names.iter().len()).max() != Some(0);
-        for (image, _) in container.iter().filter(|_| has_kernels) {
-            let target = image.target_or_format();
-            library.targets.insert((image.vendor, target.into()));
-        }
-        for (gpu, findings) in self.gpus.iter().zip(&mut library.findings) {
+        let is_variant = folder_of_variants(&first.place).is_some();
+        for (gpu, findings) in gpus.iter().zip(&mut library.findings) {
             let own = container.iter().filter(|(image, _)| gpu.takes_kind_of(image));
             findings.add(gpu, &own.collect::<Vec<_>>(), is_variant);
         }
+    }
+
+    fn library_of(&mut self, place: &Place) -> &mut Library {
+        let folder = folder_of_variants(place).map(|folder| format!("{folder}/"));
+        // Other files may lie between the variants of a folder.
+        let depth = if folder.is_some() { RECENT_LIBRARIES } else { 1 };
+        let (file, path, member) = match (folder, place.library()) {
+            (Some(folder), None) => (None, folder.into(), None),
+            (folder, member) => {
+                (Some(place.file), place.path.clone(), folder.or(member.map(String::from)))
+            }
+        };
+        let is_it = |it: &Library| (it.file, &it.path, &it.member) == (file, &path, &member);
+        let recent = self.libraries.len().saturating_sub(depth);
+        let index = self.libraries[recent..].iter().position(is_it).map(|index| recent + index);
+        let index = index.unwrap_or_else(|| {
+            let findings = self.gpus.iter().map(|_| Findings::default()).collect();
+            self.libraries.push(Library { file, path, member, targets: BTreeSet::new(), findings });
+            self.libraries.len() - 1
+        });
+        &mut self.libraries[index]
     }
 
     fn finish(mut self) -> Vec<Support> {
@@ -182,6 +193,20 @@ impl Checker<'_> {
         }
         all
     }
+}
+
+/// A folder with a file for each architecture, as rocBLAS has, is one library.
+fn folder_of_variants(place: &Place) -> Option<&str> {
+    let name = place.library().unwrap_or(&place.path);
+    let (folder, file_name) = name.rsplit_once('/').unwrap_or(("", name));
+    (place.section.is_none() && !place.is_named && names_architecture(file_name.as_bytes()))
+        .then_some(folder)
+}
+
+/// The kernels of the image that has the most, if any image says.
+fn fullest<'c>(container: impl IntoIterator<Item = &'c (Image, Contents)>) -> Option<&'c Names> {
+    let contents = container.into_iter().filter_map(|(_, contents)| contents.as_ref());
+    contents.max_by_key(|names| names.iter().len())
 }
 
 impl Library {

@@ -41,7 +41,12 @@ impl Measure {
     /// Its value for a kernel, if the file records it.
     pub fn of(self, kernel: &Kernel<'_>) -> Option<u64> {
         match self {
-            Self::Spills => kernel.spills.or(kernel.spill_instructions).map(u64::from),
+            Self::Spills => {
+                // An older toolkit records no spills, but without a stack there can be none.
+                let has_no_stack = kernel.scratch_bytes.max(kernel.frame_bytes) == Some(0);
+                let recorded = kernel.spills.or(kernel.spill_instructions);
+                recorded.map(u64::from).or(has_no_stack.then_some(0))
+            }
             Self::Scratch => kernel.scratch_bytes,
             Self::Occupancy => kernel.occupancy.map(u64::from),
             Self::ScalarSpills => kernel.scalar_spills.map(u64::from),

@@ -206,6 +206,16 @@ impl Inventory {
         self.images.is_empty()
     }
 
+    /// How many kernels it has.
+    pub fn kernel_count(&self) -> usize {
+        self.images.iter().map(|listed| listed.kernels.resources.len()).sum()
+    }
+
+    /// Whether it has the instructions of any kernel.
+    pub fn has_code(&self) -> bool {
+        self.images.iter().any(|listed| !listed.kernels.code.is_empty())
+    }
+
     /// What changed from this build to `new`.
     ///
     /// Kernels are matched by target and name, wherever they are, and then by their names without

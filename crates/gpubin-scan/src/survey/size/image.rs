@@ -8,6 +8,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 
 use super::copies::Fingerprint;
 use super::{Detail, Part, take};
+use crate::found::Mark;
 use crate::region::text;
 use crate::survey::{Names, Reading, Settings, mangled};
 use crate::{Code, Error, Image, Kernel, Place};
@@ -40,7 +41,7 @@ pub(super) fn measure<'a>(
     hasher: &DefaultHashBuilder,
 ) -> Found<'a> {
     let (unit, settings) = (reading.unit, reading.settings);
-    if unit.is_file_start() {
+    if unit.mark == Some(Mark::Start) {
         return Found::File(unit.place().clone());
     }
     let is_shared = unit.images().iter().any(|image| image.range != (0..unit.size()));

@@ -222,7 +222,7 @@ impl Survey<'_, '_> {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn sizes(mut self, detail: Detail) -> Report<Sizes> {
-        self.walk.numbering.lists_files = true;
+        self.walk.numbering.gives_marks = true;
         let hasher = hashbrown::DefaultHashBuilder::default();
         let mut tally = tally::Tally::new(!self.settings.has_filter(), hasher.clone());
         let errors =

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use crate::{Format, Gpu, Image, compare_targets};
 
 /// Each GPU takes a pass over the containers. No library is built for half as many.
-const MOST_GPUS: usize = 128;
+const MAX_GPUS: usize = 128;
 
 /// About how much smaller the input would be with only one GPU's code of that GPU's vendor.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Containers {
             self.kinds.values().flatten().filter_map(|it| gpu_of(&it.0)).collect();
         gpus.sort_by(|one, other| compare_targets(&one.to_string(), &other.to_string()));
         gpus.dedup();
-        gpus.truncate(MOST_GPUS);
+        gpus.truncate(MAX_GPUS);
         let saving = |gpu: Gpu| {
             let dropped = |container: &Container| -> u64 {
                 let needed = gpu.needs(container.iter().map(|(image, _)| image));

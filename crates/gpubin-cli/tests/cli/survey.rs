@@ -3,19 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use gpubin_testkit::{fixture, fixtures, renamed};
+use gpubin_testkit::{build, fixture, fixtures, renamed};
 use serde_json::{Value, json};
-use snapbox::cmd::{Command, cargo_bin};
 use snapbox::str;
 
-fn gpubin(folder: &Path, args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin")).current_dir(folder).args(args.split_whitespace())
-}
-
-fn records(command: Command) -> Vec<Value> {
-    let output = command.arg("--json").assert().success().get_output().stdout.clone();
-    serde_json::Deserializer::from_slice(&output).into_iter().map(Result::unwrap).collect()
-}
+use crate::{gpubin, gpubin_in, records};
 
 /// A kernel's name, VGPRs, spills and instructions.
 type Kernel<'a> = (&'a str, u32, u32, &'a str);
@@ -39,7 +31,7 @@ fn assemble(folder: &Path, file: &str, target: &str, kernels: &[Kernel<'_>]) {
     let metadata = format!("amdhsa.version: [1, 2]\namdhsa.kernels:\n{metadata}");
     let source =
         format!("{code}table: .long 1\n.amdgpu_metadata\n{metadata}.end_amdgpu_metadata\n");
-    gpubin(folder, &format!("asm - -t {target} -o {file}")).stdin(source).assert().success();
+    gpubin_in(folder, &format!("asm - -t {target} -o {file}")).stdin(source).assert().success();
 }
 
 /// `old` and `new`, in which a kernel starts to spill, one improves, one comes and one goes.
@@ -58,7 +50,7 @@ fn two_builds() -> tempfile::TempDir {
 #[test]
 fn diff_lists_the_worst_first() {
     let folder = two_builds();
-    gpubin(folder.path(), "diff old new").assert().success().stdout_eq(str![[r#"
+    gpubin_in(folder.path(), "diff old new").assert().success().stdout_eq(str![[r#"
 CHANGE   TARGET         SPILLS  SCRATCH    OCC     REGS  SGPR  CODE  FILE  KERNEL
 worse    gfx906:xnack-   0 → 3   0 → 12      -        -     -     -  new   (anonymous namespace)::fill(float*)
 removed  gfx906              -        -     10        8     8     4  old   gone
@@ -68,12 +60,16 @@ added    gfx906:xnack-       -        -     10        8     8     4  new   fresh
 Kernels: 1 worse, 1 better, 1 added, 1 removed, 1 the same
 
 "#]]);
-    let lines = records(gpubin(folder.path(), "diff old new"));
-    let kernels = records(gpubin(folder.path(), "kernels new -k fill"));
+    let lines = records(gpubin_in(folder.path(), "diff old new"));
+    let kernels = records(gpubin_in(folder.path(), "kernels new -k fill"));
     assert_eq!((&lines[0]["change"], &lines[0]["new"]), (&json!("changed"), &kernels[0]));
     assert_eq!((&lines[1]["name"], &lines[1]["new"]), (&json!("gone"), &Value::Null));
-    let table =
-        gpubin(folder.path(), "diff old new --csv").assert().success().get_output().stdout.clone();
+    let table = gpubin_in(folder.path(), "diff old new --csv")
+        .assert()
+        .success()
+        .get_output()
+        .stdout
+        .clone();
     assert_eq!(csv::Reader::from_reader(&table[..]).records().map(Result::unwrap).count(), 4);
 }
 
@@ -90,21 +86,19 @@ fn diff_fails_only_on_what_is_named_and_got_worse() {
         ("old new --fail-on spills -k lean", 0),
         ("old absent", 2),
     ] {
-        gpubin(folder.path(), &format!("diff {args}")).assert().code(status);
+        gpubin_in(folder.path(), &format!("diff {args}")).assert().code(status);
     }
-    gpubin(&fixtures(), "diff sample.whl sample.whl --isa").assert().success().stdout_eq("");
+    gpubin("diff sample.whl sample.whl --isa").assert().success().stdout_eq("");
 }
 
 #[test]
 fn diff_sums_up_a_target_that_came_or_went() {
-    gpubin(&fixtures(), "diff nvidia/raw.fatbin nvidia/sm_86.cubin").assert().stdout_eq(str![[
-        r#"
+    gpubin("diff nvidia/raw.fatbin nvidia/sm_86.cubin").assert().stdout_eq(str![[r#"
 Target compute_75 removed
 Target sm_90a removed, with 3 kernels
 Kernels: 3 the same
 
-"#
-    ]]);
+"#]]);
 }
 
 #[test]
@@ -127,8 +121,12 @@ fn the_instruction_diff_has_no_address_noise() {
     ];
     assemble(folder.path(), "old", "gfx906", &old);
     assemble(folder.path(), "new", "gfx906", &new);
-    let output =
-        gpubin(folder.path(), "diff old new --isa").assert().success().get_output().stdout.clone();
+    let output = gpubin_in(folder.path(), "diff old new --isa")
+        .assert()
+        .success()
+        .get_output()
+        .stdout
+        .clone();
     let output = String::from_utf8(output).unwrap();
     let edits: Vec<_> = output.lines().filter(|line| line.starts_with(['+', '-'])).collect();
     assert_eq!(
@@ -152,7 +150,7 @@ fn names_stay_text_in_markdown_and_in_the_page() {
     fs::write(folder.path().join("old"), fixture("nvidia/sm_86.cubin")).unwrap();
     fs::write(folder.path().join("new"), renamed(&fixture("nvidia/sm_86.cubin"), name, markup))
         .unwrap();
-    let output = gpubin(folder.path(), "diff old new --markdown")
+    let output = gpubin_in(folder.path(), "diff old new --markdown")
         .assert()
         .success()
         .get_output()
@@ -161,7 +159,7 @@ fn names_stay_text_in_markdown_and_in_the_page() {
     let row = r"| added | `'\|</script><!--<b>＼u{1b}[2J@all....` | `sm_86` | `new` |";
     assert!(String::from_utf8(output).unwrap().contains(row));
 
-    gpubin(folder.path(), "size new --html page.html").assert().success();
+    gpubin_in(folder.path(), "size new --html page.html").assert().success();
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
     let data = page.split("application/json\">").nth(1).unwrap().split('<').next().unwrap();
     let data: Value = serde_json::from_str(data).unwrap();
@@ -172,23 +170,23 @@ fn names_stay_text_in_markdown_and_in_the_page() {
 fn size_adds_up_by_each_grouping() {
     let total = fixture("sample.whl").len() as u64;
     for by in ["target", "kernel", "section", "file"] {
-        let rows = records(gpubin(&fixtures(), &format!("size sample.whl --by {by}")));
+        let rows = records(gpubin(&format!("size sample.whl --by {by}")));
         assert_eq!(rows.iter().map(|row| row["bytes"].as_u64().unwrap()).sum::<u64>(), total);
     }
-    gpubin(&fixtures(), "size nvidia/raw.fatbin").assert().success().stdout_eq(str![[r#"
+    gpubin("size nvidia/raw.fatbin").assert().success().stdout_eq(str![[r#"
 ...
 `gpubin prune --keep sm_90` would save about [..]
 ...
 "#]]);
-    gpubin(&fixtures(), "size listings").assert().code(1);
+    gpubin("size listings").assert().code(1);
 }
 
 #[test]
 fn check_exits_by_the_worst_verdict() {
-    gpubin(&fixtures(), "check sample.whl --gpu h100,MI250,b200").assert().success();
-    gpubin(&fixtures(), "check sample.whl --gpu h100,t4").assert().code(1);
-    gpubin(&fixtures(), "check sample.whl --gpu compute_90").assert().code(2);
-    let line = &records(gpubin(&fixtures(), "check sample.whl --gpu 8.9"))[0];
+    gpubin("check sample.whl --gpu h100,MI250,b200").assert().success();
+    gpubin("check sample.whl --gpu h100,t4").assert().code(1);
+    gpubin("check sample.whl --gpu compute_90").assert().code(2);
+    let line = &records(gpubin("check sample.whl --gpu 8.9"))[0];
     assert_eq!(
         [&line["member"], &line["gpu"], &line["verdict"]],
         ["sample/libsample_cuda.so", "sm_89", "native"]
@@ -199,7 +197,7 @@ fn check_exits_by_the_worst_verdict() {
 #[test]
 fn occupancy_names_its_limit_and_the_next_step() {
     let occupancy = |folder: &Path, args: &str| {
-        let kernel = &records(gpubin(folder, &format!("kernels {args}")))[0];
+        let kernel = &records(gpubin_in(folder, &format!("kernels {args}")))[0];
         json!([kernel["occupancy"], kernel["occupancy_limit"], kernel["excess_registers"]])
     };
     let (built, fixtures) = (two_builds(), fixtures());
@@ -225,10 +223,10 @@ fn occupancy_names_its_limit_and_the_next_step() {
 fn disasm_prints_brig_as_hsailasm_does() {
     for (file, text) in [("kinds.brig", "kinds.txt"), ("bif32.elf", "small.txt")] {
         let printed =
-            gpubin(&fixtures().join("brig"), &format!("disasm {file}")).assert().success();
+            gpubin_in(&fixtures().join("brig"), &format!("disasm {file}")).assert().success();
         assert_eq!(printed.get_output().stdout, fixture(&format!("brig/{text}")));
     }
-    let printed = gpubin(&fixtures(), "disasm brig/storage.brig -k ^copy1$").assert().success();
+    let printed = gpubin("disasm brig/storage.brig -k ^copy1$").assert().success();
     let text = String::from_utf8_lossy(&printed.get_output().stdout).into_owned();
     assert!(text.contains("kernel &copy1(") && !text.contains("&copy123"), "{text}");
 }
@@ -242,6 +240,29 @@ fn the_page_is_written_through_a_link_and_despite_a_damaged_file() {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
     std::os::unix::fs::symlink("page.html", folder.path().join("link")).unwrap();
-    gpubin(folder.path(), "size whole cut --html link").assert().code(2);
+    gpubin_in(folder.path(), "size whole cut --html link").assert().code(2);
     assert!(fs::read_to_string(folder.path().join("page.html")).unwrap().contains("saxpy"));
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_does_not_pass_the_gate() {
+    let folder = two_builds();
+    let run = gpubin_in(folder.path(), "diff old new --fail-on spills -k flil").assert().code(1);
+    run.stderr_eq("[..]none that matches\n");
+}
+
+#[test]
+fn a_library_that_pruning_has_emptied_runs_nowhere() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, kept, gpu) in [
+        ("nvidia/kernels.so", "nvidia/sm_50.cubin", "sm_50"),
+        ("amd/mixed.so", "amd/v2.hsaco", "gfx906"),
+    ] {
+        let wheel = build::zip(&[("emptied", &fixture(name)), ("kept", &fixture(kept))], false);
+        fs::write(folder.path().join("in"), wheel).unwrap();
+        let pruned = gpubin_in(folder.path(), &format!("prune in --keep {gpu} -o out")).assert();
+        pruned.success().stderr_eq("[..]in: emptied: it had no code for these GPUs, and now[..]\n");
+        let checked = gpubin_in(folder.path(), &format!("check out --gpu {gpu}")).assert().code(1);
+        checked.stdout_eq("...\nemptied [..] none [..] empty[..]\nkept [..] native [..]\n");
+    }
 }

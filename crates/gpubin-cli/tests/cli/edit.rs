@@ -5,12 +5,9 @@ use std::path::Path;
 
 use gpubin_testkit::edits::images;
 use gpubin_testkit::{fixture, fixtures};
-use snapbox::cmd::{Command, cargo_bin};
 use snapbox::str;
 
-fn gpubin(folder: &Path, args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin")).current_dir(folder).args(args.split_whitespace())
-}
+use crate::{gpubin, gpubin_in};
 
 /// A folder with copies of these fixtures.
 fn folder(names: &[&str]) -> tempfile::TempDir {
@@ -24,7 +21,7 @@ fn folder(names: &[&str]) -> tempfile::TempDir {
 #[test]
 fn a_table_shows_the_sizes() {
     let folder = folder(&["sample.whl"]);
-    gpubin(folder.path(), "prune sample.whl --keep MI250,8.9 -o small.whl")
+    gpubin_in(folder.path(), "prune sample.whl --keep MI250,8.9 -o small.whl")
         .assert()
         .success()
         .stdout_eq(str![[r#"
@@ -49,7 +46,7 @@ fn json_has_the_real_sizes_and_a_folder_takes_the_name() {
     fs::create_dir(folder.path().join("out")).unwrap();
     let args =
         "prune kernels.so --generate-code arch=compute_90,code=[sm_90,compute_90] -o out --json";
-    let run = gpubin(folder.path(), args).assert().success();
+    let run = gpubin_in(folder.path(), args).assert().success();
     let report: serde_json::Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
     assert_eq!(report["bytes_before"], fixture("nvidia/kernels.so").len());
     assert_eq!(
@@ -67,7 +64,7 @@ fn in_place_the_link_and_the_mode_stay() {
     let (file, link) = (folder.path().join("mixed.so"), folder.path().join("link.so"));
     fs::set_permissions(&file, fs::Permissions::from_mode(0o751)).unwrap();
     symlink("mixed.so", &link).unwrap();
-    gpubin(folder.path(), "prune link.so --keep gfx1100 -o link.so").assert().success();
+    gpubin_in(folder.path(), "prune link.so --keep gfx1100 -o link.so").assert().success();
     assert!(link.is_symlink());
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o7777, 0o751);
     assert_eq!(images(&fs::read(file).unwrap()).unwrap().len(), 2);
@@ -89,7 +86,7 @@ fn a_refusal_leaves_everything_as_it_was() {
         ("replace mixed.so --image 0 --with v5.hsaco", 2, "another target, gfx942"),
         ("pack v5.hsaco sm_86.cubin", 2, "cannot be in one container"),
     ] {
-        let run = gpubin(folder.path(), args).args(["-o", "out"]).assert().code(status);
+        let run = gpubin_in(folder.path(), args).args(["-o", "out"]).assert().code(status);
         let errors = String::from_utf8_lossy(&run.get_output().stderr);
         assert!(errors.contains(message), "{args}: {errors}");
         assert_eq!(fs::read(folder.path().join("out")).unwrap(), b"old");
@@ -111,21 +108,24 @@ fn lists_are_read_as_nvprune_and_build_systems_write_them() {
         (&["--keep", "RTX 3090;h100,"], "sm_86 sm_90"),
         (&["--keep", "8.6 9.0+PTX"], "compute_90 sm_86 sm_90"),
     ] {
-        gpubin(folder.path(), "prune kernels.so -output-file out").args(flags).assert().success();
+        gpubin_in(folder.path(), "prune kernels.so -output-file out")
+            .args(flags)
+            .assert()
+            .success();
         let kept = images(&fs::read(folder.path().join("out")).unwrap()).unwrap();
         let mut kept: Vec<_> = kept.into_iter().filter_map(|(target, _)| target).collect();
         kept.sort();
         assert_eq!(kept.join(" "), expected, "{flags:?}");
     }
-    gpubin(folder.path(), "prune kernels.so --compress --keep , -o out").assert().code(2);
+    gpubin_in(folder.path(), "prune kernels.so --compress --keep , -o out").assert().code(2);
 }
 
 #[test]
 fn a_folder_is_made_only_for_a_result() {
     let folder = folder(&["nvidia/kernels.so"]);
-    gpubin(folder.path(), "prune kernels.so --keep sm_50 -o small/").assert().code(2);
+    gpubin_in(folder.path(), "prune kernels.so --keep sm_50 -o small/").assert().code(2);
     assert!(!folder.path().join("small").exists());
-    gpubin(folder.path(), "prune kernels.so --keep sm_86 -o small/").assert().success();
+    gpubin_in(folder.path(), "prune kernels.so --keep sm_86 -o small/").assert().success();
     assert!(folder.path().join("small/kernels.so").is_file());
 }
 
@@ -137,7 +137,7 @@ fn a_file_that_is_written_again_keeps_its_mode() {
     let file = folder.path().join("sm_86.cubin");
     fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
     let args = "patch sm_86.cubin --kernel saxpy --registers 40 -o sm_86.cubin";
-    gpubin(folder.path(), args).assert().success();
+    gpubin_in(folder.path(), args).assert().success();
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o7777, 0o640);
 }
 
@@ -148,10 +148,10 @@ fn patch_token_programs_and_ir_pack_as_in_ocloc() {
         fs::write(folder.path().join(name), image).unwrap();
     }
     for args in ["pack skl=a tgllp=b ir -o -", "pack generic.ar -o -"] {
-        let run = gpubin(folder.path(), args).assert().success().stderr_eq("");
+        let run = gpubin_in(folder.path(), args).assert().success().stderr_eq("");
         assert!(run.get_output().stdout == archive, "{args}");
     }
-    gpubin(folder.path(), "pack tgllp=a -o -").assert().code(2).stderr_eq("[..]not for tgllp\n");
+    gpubin_in(folder.path(), "pack tgllp=a -o -").assert().code(2).stderr_eq("[..]not for tgllp\n");
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn one_instruction_changes_in_a_linked_library() {
     let folder = folder(&["edit/relr.so"]);
     let text = |args| {
         String::from_utf8(
-            gpubin(folder.path(), args).assert().success().get_output().stdout.clone(),
+            gpubin_in(folder.path(), args).assert().success().get_output().stdout.clone(),
         )
     };
     let source = text("disasm relr.so --image 0 --source").unwrap();
@@ -173,7 +173,7 @@ fn one_instruction_changes_in_a_linked_library() {
 #[test]
 fn packed_images_come_out_again() {
     let names = ["nvidia/sm_86.cubin", "nvidia/sm_90a.cubin", "nvidia/kernels.ptx"];
-    let run = gpubin(&fixtures(), "pack --compress -o -").args(names).assert().success();
+    let run = gpubin("pack --compress -o -").args(names).assert().success();
     let packed = images(&run.get_output().stdout).unwrap();
     assert!(packed.into_iter().map(|(_, image)| image).eq(names.map(fixture)));
 }

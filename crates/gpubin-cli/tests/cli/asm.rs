@@ -4,10 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use gpubin_testkit::{fixture, fixtures};
-use snapbox::cmd::{Command, cargo_bin};
+use snapbox::cmd::Command;
+
+use crate::gpubin_in;
 
 fn asm(folder: &Path, args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin")).current_dir(folder).arg("asm").args(args.split_whitespace())
+    gpubin_in(folder, &format!("asm {args}"))
 }
 
 #[test]

@@ -6,18 +6,15 @@ use std::path::Path;
 use gpubin::cubin::Cubin;
 use gpubin_testkit::fixture;
 use gpubin_testkit::patches::with_nops;
-use snapbox::cmd::{Command, cargo_bin};
 use tempfile::TempDir;
 
-fn gpubin(folder: &Path, args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin")).current_dir(folder).args(args.split_whitespace())
-}
+use crate::gpubin_in;
 
 /// A folder with `k.cubin`, and `new.bin`: the code that `extract` gives, after eight `NOP`s.
 fn folder_with(name: &str, sm: u32) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.cubin"), fixture(name)).unwrap();
-    gpubin(folder.path(), "extract k.cubin --code --kernel ^saxpy$ -o code").assert().success();
+    gpubin_in(folder.path(), "extract k.cubin --code --kernel ^saxpy$ -o code").assert().success();
     let code = fs::read_dir(folder.path().join("code")).unwrap().next().unwrap().unwrap().path();
     fs::write(folder.path().join("new.bin"), with_nops(&fs::read(code).unwrap(), sm, 0, 1))
         .unwrap();
@@ -28,7 +25,7 @@ fn folder_with(name: &str, sm: u32) -> TempDir {
 fn each_flag_is_applied_and_reported() {
     let folder = folder_with("nvidia/sm_50.cubin", 50);
     let flags = "--code new.bin --registers 40 --barriers 3 --exit-offsets 0x138,8 --ctaid-offsets none --ctaid-z false";
-    let run = gpubin(folder.path(), &format!("patch k.cubin --kernel saxpy {flags} -o k.cubin"))
+    let run = gpubin_in(folder.path(), &format!("patch k.cubin --kernel saxpy {flags} -o k.cubin"))
         .assert()
         .success();
     let report = String::from_utf8_lossy(&run.get_output().stdout);
@@ -50,7 +47,7 @@ fn each_flag_is_applied_and_reported() {
 fn a_demangled_name_and_a_pipe_work() {
     let file = fixture("nvidia/sm_86.cubin");
     for name in ["demo::crowded", "demo::reverse"] {
-        let command = gpubin(Path::new("."), &format!("patch - --kernel {name} -o -"));
+        let command = gpubin_in(Path::new("."), &format!("patch - --kernel {name} -o -"));
         assert!(
             command
                 .stdin(snapbox::Data::binary(file.clone()))
@@ -77,12 +74,12 @@ fn a_refusal_says_what_to_do_and_writes_nothing() {
         ("k.cubin --kernel saxpy --offsets eiattr_kparam_info=none", "KPARAM_INFO is not a list"),
         ("k.fatbin --kernel saxpy", "gpubin extract"),
     ] {
-        let run = gpubin(folder.path(), &format!("patch {args} -o out")).assert().code(2);
+        let run = gpubin_in(folder.path(), &format!("patch {args} -o out")).assert().code(2);
         let errors = String::from_utf8_lossy(&run.get_output().stderr);
         assert!(errors.contains(message), "{errors}");
     }
     assert_eq!(fs::read(folder.path().join("out")).unwrap(), b"old");
-    gpubin(folder.path(), "patch k.cubin --kernel saxpy --code new.bin --drop-mercury -o out")
+    gpubin_in(folder.path(), "patch k.cubin --kernel saxpy --code new.bin --drop-mercury -o out")
         .assert()
         .success();
 }

@@ -1,16 +1,14 @@
 //! `gpubin disasm --source`, on code objects that LLVM made from known source.
 
-use gpubin_testkit::{fixture, fixtures, patched, position};
-use snapbox::cmd::{Command, cargo_bin};
+use gpubin_testkit::{fixture, patched, position};
+use snapbox::cmd::Command;
+
+use crate::gpubin;
 
 /// From `src/references.s`.
 const REFERENCES: &str = "source/references.hsaco";
 /// From `src/branches.s`.
 const BRANCHES: &str = "source/branches.hsaco";
-
-fn gpubin(args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin")).current_dir(fixtures()).args(args.split_whitespace())
-}
 
 fn source_of(file: &[u8]) -> String {
     let run = gpubin("disasm --source -").stdin(file).assert().success();

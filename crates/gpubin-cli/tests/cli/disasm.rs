@@ -3,13 +3,12 @@
 use std::fs;
 
 use gpubin_testkit::{fixture, fixtures, patched, position};
-use snapbox::cmd::{Command, cargo_bin};
+use snapbox::cmd::Command;
+
+use crate::gpubin;
 
 fn disasm(args: &str) -> Command {
-    Command::new(cargo_bin!("gpubin"))
-        .current_dir(fixtures())
-        .arg("disasm")
-        .args(args.split_whitespace())
+    gpubin(&format!("disasm {args}"))
 }
 
 fn stdout(command: Command) -> String {
@@ -141,4 +140,12 @@ fn nvdisasm_is_given_the_cubin_and_the_chosen_functions() {
     // `readelf -s` has `swap` as symbol 10.
     run("nvidia/sm_35.cubin -k swap").success().stdout_eq("// nvidia/sm_35.cubin\n-fun 10 2776\n");
     run("nvidia/sm_35.cubin").code(2).stderr_eq("[..]nvdisasm failed [..]: refused\n");
+}
+
+#[test]
+fn a_function_that_is_no_kernel_can_be_chosen() {
+    let source = ".type helper,@function\nhelper: s_nop 7";
+    let object = gpubin("asm - -t gfx900 -o -").stdin(source).assert().success();
+    let listing = stdout(disasm("- -k helper").stdin(object.get_output().stdout.clone()));
+    assert!(listing.contains("<helper>:\n\ts_nop 7"), "{listing}");
 }

@@ -1,7 +1,5 @@
 //! The manual: the commands that it shows do what it says, and each command has its help.
 
-#![cfg(unix)]
-
 use std::path::Path;
 use std::{env, fs};
 

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use gpubin_testkit::intel::recorded_dump;
 use gpubin_testkit::{fixture, fixtures};
-use snapbox::cmd::{Command, cargo_bin};
+use snapbox::cmd::Command;
 use tempfile::tempdir;
 
+use crate::gpubin_in;
+
 fn ocloc(folder: &Path, args: &str) -> Command {
-    let command = Command::new(cargo_bin!("gpubin")).env("GPUBIN_IGA", "none").current_dir(folder);
-    command.arg("ocloc").args(args.split_whitespace())
+    gpubin_in(folder, &format!("ocloc {args}")).env("GPUBIN_IGA", "none")
 }
 
 fn disasm(folder: &Path, name: &str) -> Command {
