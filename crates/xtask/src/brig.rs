@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::peers::{self, Job};
 use crate::product::Product;
+use crate::timing::{self, Job};
 use crate::tool;
 
 /// The module that is made for timing has this many kernels, of about 60 instructions each.
@@ -97,10 +97,10 @@ fn compare(product: &Product, module: &Path, scratch: &Path) -> Result<String> {
 /// Both tools write to the null device.
 fn time(product: &Product, module: &Path, text: &str, runs: usize) -> Result<String> {
     let jobs: [Job<'_>; 2] = [
-        Box::new(|_| peers::quietly(&mut product.command(&["disasm", "-j1"], module))),
-        Box::new(|_| peers::quietly(&mut disassembler(module, Path::new("/dev/null")))),
+        Box::new(|_| timing::quietly(&mut product.command(&["disasm", "-j1"], module))),
+        Box::new(|_| timing::quietly(&mut disassembler(module, Path::new("/dev/null")))),
     ];
-    let times = peers::medians(&jobs, runs)?;
+    let times = timing::medians(&jobs, runs)?;
     let (ours, theirs) = (1000.0 * times[0], 1000.0 * times[1]);
     Ok(format!(
         "{} instructions with operands, gpubin {ours:.1} ms, HSAILasm {theirs:.1} ms, {:.1}x",

@@ -14,6 +14,7 @@ mod peers;
 mod product;
 mod programs;
 mod round_trip;
+mod timing;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -63,14 +64,7 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<String>,
     },
-    /// Time gpubin beside the vendors' tools on files
-    Peers {
-        #[arg(required = true)]
-        paths: Vec<PathBuf>,
-        /// How many runs each median is taken from
-        #[arg(long, default_value_t = 5)]
-        runs: usize,
-    },
+    Peers(peers::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -87,7 +81,7 @@ fn main() -> anyhow::Result<()> {
         Task::Occupancy { quick } => occupancy::run(quick),
         Task::Page(args) => page::run(&args),
         Task::Gcn { args } => tool::gcn(&args),
-        Task::Peers { paths, runs } => peers::run(&paths, runs),
+        Task::Peers(args) => peers::run(&args),
     }
 }
 

@@ -15,6 +15,7 @@ pub(crate) struct Product(PathBuf);
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Image {
     pub(crate) path: PathBuf,
+    pub(crate) member: Option<PathBuf>,
     pub(crate) id: u64,
     pub(crate) vendor: Option<String>,
     pub(crate) format: String,
@@ -28,24 +29,24 @@ pub(crate) struct Image {
     pub(crate) file: PathBuf,
 }
 
+/// Builds for release, and gives the path of the last executable.
+pub(crate) fn built(what: &[&str]) -> Result<PathBuf> {
+    let args = ["build", "--quiet", "--release", "--message-format=json"];
+    let mut cargo = tool::command(env!("CARGO"), &args);
+    cargo.args(what).current_dir(crate::workspace_root()).stderr(Stdio::inherit());
+    let path = tool::text(&mut cargo)?.lines().rev().find_map(|line| {
+        Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into())
+    });
+    path.context("cargo built no executable")
+}
+
 impl Product {
     /// Builds the command, unless `GPUBIN` names one.
     pub(crate) fn build() -> Result<Self> {
         if let Some(path) = std::env::var_os("GPUBIN") {
             return Ok(Self(path.into()));
         }
-        let args = ["build", "--quiet", "--release", "-p", "gpubin-cli", "--message-format=json"];
-        let mut cargo = tool::command(env!("CARGO"), &args);
-        let messages =
-            tool::text(cargo.current_dir(crate::workspace_root()).stderr(Stdio::inherit()))?;
-        let path = messages.lines().rev().find_map(|line| {
-            Some(
-                serde_json::from_str::<serde_json::Value>(line).ok()?["executable"]
-                    .as_str()?
-                    .into(),
-            )
-        });
-        path.map(Self).context("cargo built no executable")
+        built(&["-p", "gpubin-cli"]).map(Self)
     }
 
     pub(crate) fn command(&self, args: &[&str], input: &Path) -> Command {

@@ -2,7 +2,6 @@
 
 mod corpus;
 mod hosts;
-mod timing;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,9 +23,6 @@ pub(crate) struct Args {
     /// The AMD GPU to keep
     #[arg(long, default_value = "gfx90a")]
     amd: String,
-    /// Time pruning beside cp, nvprune and the codecs instead, taking the median of so many runs
-    #[arg(long, value_name = "RUNS", num_args = 0..=1, require_equals = true, default_missing_value = "5")]
-    time: Option<usize>,
 }
 
 /// What `prune --json` and `replace --json` print.
@@ -40,9 +36,6 @@ struct Sizes {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let product = Product::build()?;
-    if let Some(runs) = args.time {
-        return timing::run(&product, args, runs);
-    }
     let failures =
         if args.paths.is_empty() { hosts::run(&product)? } else { corpus::run(&product, args)? };
     ensure!(failures == 0, "{failures} files failed");

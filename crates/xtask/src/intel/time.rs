@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::FORMATS;
 use super::tools::{self, Tools};
-use crate::peers::{Job, medians, quietly};
+use crate::timing::{Job, medians, quietly};
 
 const MANY_KERNELS: usize = 500;
 
