@@ -75,8 +75,11 @@ impl<'a> Cubin<'a> {
         }
         let capsules = self.elf().sections().filter(|it| it.header().kind == SECTION_CAPSULE);
         for capsule in capsules.filter(is_kept) {
-            if let Some(new) = text_of_capsule(&capsule).and_then(new_index) {
-                editor.data_mut(capsule.index())?[..4].copy_from_slice(&new.to_le_bytes());
+            // Its bytes are gone if it shares them with a section that an edit has emptied.
+            if let Some(new) = text_of_capsule(&capsule).and_then(new_index)
+                && let Some(field) = editor.data_mut(capsule.index())?.first_chunk_mut()
+            {
+                *field = new.to_le_bytes();
             }
         }
         // From ABI 8, the top byte of the flags is the index of a note, capped at 255.

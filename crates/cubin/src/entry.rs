@@ -1,3 +1,4 @@
+use elf_sections::Budget;
 use gpubin_bytes::{Compression, Input, Payload, open_enum};
 
 use crate::{Error, Sm, Suffix, raw};
@@ -192,7 +193,8 @@ impl<'a> Entry<'a> {
 /// The members of a concatenated entry that are still to be read.
 #[derive(Default)]
 pub(crate) struct Members<'a> {
-    group: Option<Payload<'a>>,
+    /// The stream, and how much of it the members may still take.
+    group: Option<(Payload<'a>, Budget)>,
     table: Input<'a>,
     remaining: u32,
 }
@@ -203,7 +205,9 @@ impl<'a> Members<'a> {
         let raw: &raw::MemberTable = group.header.record(at, "member table")?;
         let table = group.header.slice(at, raw.size.get().into(), "member table")?;
         let table = table.skip(size_of_val(raw) as u64);
-        Ok(Self { group: Some(group.payload()?), table, remaining: raw.count.get() })
+        let stream = group.payload()?;
+        let budget = Budget::disjoint(stream.size(), "the total size of the members");
+        Ok(Self { group: Some((stream, budget)), table, remaining: raw.count.get() })
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -211,9 +215,12 @@ impl<'a> Members<'a> {
     }
 
     pub(crate) fn next(&mut self) -> Result<Option<Entry<'a>>, Error> {
-        let (Some(group), 1..) = (self.group, self.remaining) else { return Ok(None) };
+        let (Some((group, budget)), 1..) = (&mut self.group, self.remaining) else {
+            return Ok(None);
+        };
         let raw = self.table.record(0, "member header")?;
-        let member = Entry { raw, header: self.table, body: Body::MemberOf(group) };
+        let member = Entry { raw, header: self.table, body: Body::MemberOf(*group) };
+        budget.spend(member.payload().map_or(0, Payload::size), self.table.offset())?;
         // Its length is not stored: it ends with the last of its parts.
         let string_end = |span: raw::Span| match span.offset.get() {
             0 => 0,

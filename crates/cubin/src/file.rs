@@ -130,9 +130,17 @@ impl<'a> Cubin<'a> {
     }
 
     /// The symbols with global linkage that are not functions: variables and texture references.
+    ///
+    /// # Errors
+    ///
+    /// If the table or one of their names is damaged, or the names add up to far more than the file.
     pub fn global_symbols(&self) -> Result<impl Iterator<Item = Symbol<'a>> + use<'a>, Error> {
         let symbols = self.symbols()?.iter();
-        Ok(symbols.filter(|it| it.binding() == Binding::GLOBAL && it.kind() != SymbolType::FUNC))
+        let symbols =
+            symbols.filter(|it| it.binding() == Binding::GLOBAL && it.kind() != SymbolType::FUNC);
+        let mut budget = self.elf.symbol_name_budget();
+        symbols.clone().try_for_each(|symbol| symbol.name_within(&mut budget).map(drop))?;
+        Ok(symbols)
     }
 
     pub(crate) fn compatibility_section(&self) -> Result<Input<'a>, Error> {
@@ -145,10 +153,7 @@ impl<'a> Cubin<'a> {
     }
 
     fn notes(&self, kind: u32) -> impl Iterator<Item = Result<Input<'a>, Error>> + use<'a> {
-        self.elf.notes().filter_map(move |note| match note {
-            Ok(note) => (note.owner == NOTE_OWNER && note.kind == kind).then_some(Ok(note.data)),
-            Err(error) => Some(Err(error.into())),
-        })
+        self.elf.notes_of(NOTE_OWNER, kind).map(|note| Ok(note?))
     }
 }
 
@@ -165,6 +170,6 @@ fn sm_in_header(header: &Header) -> (Sm, bool) {
 /// `sm` with the suffix that the first command line to name it has.
 fn named_by<'a>(tools: impl Iterator<Item = Tool<'a>>, sm: Sm) -> Option<Sm> {
     // Real cubins name the architecture in their first or second note.
-    const MOST_TOOLS: usize = 16;
-    tools.take(MOST_TOOLS).filter_map(|tool| tool.sm()).find(|named| named.number == sm.number)
+    const MAX_TOOLS: usize = 16;
+    tools.take(MAX_TOOLS).filter_map(|tool| tool.sm()).find(|named| named.number == sm.number)
 }

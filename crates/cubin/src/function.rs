@@ -1,5 +1,5 @@
-use elf_sections::{Binding, Symbol, SymbolType};
-use gpubin_bytes::Input;
+use elf_sections::{Binding, Budget, Symbol, SymbolType};
+use gpubin_bytes::{Input, UntilError};
 
 use crate::{Cubin, Error};
 
@@ -44,19 +44,26 @@ impl<'a> Function<'a> {
 
 impl<'a> Cubin<'a> {
     /// The kernels and device functions, in the order of the symbol table. It allocates nothing.
+    ///
+    /// It is finished after an error. One is that their names or their code add up to far more than
+    /// the file.
     pub fn functions(
         &self,
     ) -> Result<impl Iterator<Item = Result<Function<'a>, Error>> + use<'a>, Error> {
         let elf = *self.elf();
         let symbols = self.symbols()?.iter().filter(|symbol| symbol.kind() == SymbolType::FUNC);
-        let defined = symbols.filter_map(|symbol| Some((symbol, symbol.section_index()?)));
-        Ok(defined.map(move |(symbol, section)| {
-            let whole = elf.section(section)?.data()?;
-            let mut function = Function { symbol, section, name: symbol.name()?, code: whole };
+        let mut defined = symbols.filter_map(|symbol| Some((symbol, symbol.section_index()?)));
+        let mut names = elf.symbol_name_budget();
+        let mut budget = Budget::shared(elf.input().len(), "the total size of the functions");
+        Ok(UntilError::new(move || {
+            let Some((symbol, section)) = defined.next() else { return Ok(None) };
+            let (whole, name) = (elf.section(section)?.data()?, symbol.name_within(&mut names)?);
+            let mut function = Function { symbol, section, name, code: whole };
             if !function.is_kernel() {
                 function.code = whole.slice(symbol.value(), symbol.size(), "function")?;
             }
-            Ok(function)
+            budget.spend(function.code.len(), function.code.offset())?;
+            Ok(Some(function))
         }))
     }
 }

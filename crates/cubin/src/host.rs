@@ -1,4 +1,4 @@
-use elf_sections::{Elf, Section, SectionType};
+use elf_sections::{Budget, Elf, Section, SectionType};
 use gpubin_bytes::{Input, Sequence};
 
 use crate::{Error, ErrorKind, Fatbin};
@@ -18,24 +18,31 @@ pub fn find<'a>(
 ) -> Result<impl Iterator<Item = Result<Fatbin<'a>, Error>>, Error> {
     let file = file.into();
     let (sections, bare) = if file.bytes().starts_with(&elf_sections::MAGIC) {
-        (Some(Elf::parse(file)?.sections()), Input::default())
+        (Some(Elf::parse(file)?.named_sections()), Input::default())
     } else {
         Fatbin::parse(file)?;
         (None, file)
     };
-    let in_sections = sections.into_iter().flatten().flat_map(|section| {
-        let data = fatbin_bytes(&section);
+    let mut budget = Budget::disjoint(file.len(), "the total size of the sections");
+    let in_sections = sections.into_iter().flatten().flat_map(move |section| {
+        let data = fatbin_bytes(section, &mut budget);
         data.clone().err().map(Err).into_iter().chain(Sequence::new(data.unwrap_or_default()))
     });
     Ok(Sequence::new(bare).chain(in_sections))
 }
 
-fn fatbin_bytes<'a>(section: &Section<'a>) -> Result<Input<'a>, Error> {
-    if !is_fatbin_section(section.name()?) {
+fn fatbin_bytes<'a>(
+    section: Result<(&[u8], Section<'a>), elf_sections::Error>,
+    budget: &mut Budget,
+) -> Result<Input<'a>, Error> {
+    let (name, section) = section?;
+    if !is_fatbin_section(name) {
         return Ok(Input::default());
     }
-    match section.header().kind {
-        SectionType::NOBITS => Err(Error::new(section.data()?.offset(), ErrorKind::CodeElsewhere)),
-        _ => Ok(section.data()?),
+    let data = section.data()?;
+    if section.header().kind == SectionType::NOBITS {
+        return Err(Error::new(data.offset(), ErrorKind::CodeElsewhere));
     }
+    budget.spend(data.len(), data.offset())?;
+    Ok(data)
 }

@@ -3,7 +3,7 @@
 #[cfg(feature = "alloc")]
 use alloc::vec::Vec;
 
-use elf_sections::Section;
+use elf_sections::{Budget, Section};
 use gpubin_bytes::Input;
 
 use crate::file::SECTION_INFO;
@@ -91,9 +91,12 @@ impl<'a> Cubin<'a> {
                 first.take_section(&section)?;
             }
         }
+        let size = self.elf().input().len();
+        let mut budget = Budget::disjoint(size, "the total size of the kernels' attributes");
         // A second name for the same code has the same sections.
         for index in 0..kernels.len() {
             let first = in_section(kernels[index].function.section).start;
+            budget.spend(kernels[first].info.len(), kernels[first].info.offset())?;
             if first == index {
                 kernels[index].take_own_attributes()?;
             } else {

@@ -5,12 +5,10 @@
 
 use alloc::vec::Vec;
 
-use crate::edit::fields::with_raw;
-use crate::raw::{Ehdr32, Ehdr64};
 use crate::table::{Decode, Layout};
 use crate::write::{Identity, MAX_SECTIONS};
 use crate::{
-    Class, Endian, Error, ErrorKind, Header, MAGIC, SectionFlags, SectionHeader, SectionType,
+    Class, Endian, Error, ErrorKind, Header, SectionFlags, SectionHeader, SectionType,
     SegmentHeader,
 };
 
@@ -29,6 +27,10 @@ pub struct NewSection<'a> {
 }
 
 /// The file with these sections, which count from 1. The table of names follows them.
+///
+/// # Errors
+///
+/// If there are more than [`MAX_SECTIONS`], or a value does not fit its field.
 pub fn compose(
     class: Class,
     identity: Identity,
@@ -47,7 +49,8 @@ fn write(
     let mut names = b"\0.shstrtab\0".to_vec();
     let mut parts = Vec::with_capacity(sections.len() + 1);
     for section in sections {
-        let name_offset = names.len() as u32;
+        let value = names.len() as u64;
+        let name_offset = u32::try_from(value).or(Err(ErrorKind::TooWide { value }))?;
         names.extend_from_slice(section.name);
         names.push(0);
         parts.push((SectionHeader { name_offset, ..section.header }, section.data));
@@ -70,27 +73,10 @@ fn write(
         header.put(layout, &mut file[table_at + index * stride..])?;
     }
 
-    let class = if layout.class == Class::Elf32 { 1 } else { 2 };
-    with_raw!(layout, &mut file, Ehdr32, Ehdr64, |raw| {
-        raw.e_ident[..4].copy_from_slice(&MAGIC);
-        raw.e_ident[4..9].copy_from_slice(&[class, 1, 1, identity.os_abi, identity.abi_version]);
-        raw.e_type.set(identity.kind.0);
-        raw.e_machine.set(identity.machine.0);
-        raw.e_version.set(1);
-        raw.e_flags.set(identity.flags);
-        raw.e_shoff.set((table_at as u16).into());
-        raw.e_ehsize.set(table_at as u16);
-        raw.e_phentsize.set(SegmentHeader::size(layout.class) as u16);
-        raw.e_shentsize.set(stride as u16);
-        raw.e_shnum.set(count as u16);
-        raw.e_shstrndx.set(count as u16 - 1);
-    });
+    let header = Header {
+        segment_header_size: SegmentHeader::size(layout.class) as u16,
+        ..identity.header(layout, table_at as u64, count as u16 - 1)
+    };
+    header.put_new(&mut file)?;
     Ok(file)
-}
-
-impl From<&Header> for Identity {
-    fn from(header: &Header) -> Self {
-        let &Header { os_abi, abi_version, kind, machine, flags, .. } = header;
-        Self { os_abi, abi_version, kind, machine, flags }
-    }
 }

@@ -1,8 +1,8 @@
-use gpubin_bytes::Input;
+use gpubin_bytes::{Input, UntilError, limits};
 
 use crate::table::{Decode, Table};
 use crate::{
-    Error, Header, Section, SectionHeader, SectionType, Segment, SegmentHeader, SymbolTable,
+    Budget, Error, Header, Section, SectionHeader, SectionType, Segment, SegmentHeader, SymbolTable,
 };
 
 /// `SHN_XINDEX` and `PN_XNUM`: the real value is elsewhere.
@@ -78,6 +78,25 @@ impl<'a> Elf<'a> {
         self.sections.iter().map(move |(index, header)| elf.view(index, header))
     }
 
+    /// Each section with its name, or else why it has none.
+    ///
+    /// It ends with an error once the names add up to [`Budget::MAX_REUSE`] times the file.
+    pub fn named_sections(
+        &self,
+    ) -> impl Iterator<Item = Result<(&'a [u8], Section<'a>), Error>> + use<'a> {
+        let (mut sections, names) = (self.sections(), self.section_names.unwrap_or_default());
+        let mut budget = Budget::shared(self.input.len(), "the total length of the section names");
+        let named = UntilError::new(move || {
+            let Some(section) = sections.next() else { return Ok(None) };
+            let (name, start) = (section.name(), names.skip(section.header.name_offset.into()));
+            // A name without an end has been searched this far.
+            let searched = start.take(limits::MAX_NAME_LENGTH).bytes();
+            budget.spend(name.as_ref().unwrap_or(&searched).len() as u64, start.offset())?;
+            Ok(Some(name.map(|name| (name, section))))
+        });
+        named.map(Result::flatten)
+    }
+
     /// The section with this index.
     #[inline]
     pub fn section(&self, index: u32) -> Result<Section<'a>, Error> {
@@ -108,6 +127,11 @@ impl<'a> Elf<'a> {
     /// The dynamic symbol table. It is empty if the file has none.
     pub fn dynamic_symbols(&self) -> Result<SymbolTable<'a>, Error> {
         self.first_symbol_table(SectionType::DYNSYM)
+    }
+
+    /// What one pass over the symbols may spend on [their names](crate::Symbol::name_within).
+    pub fn symbol_name_budget(&self) -> Budget {
+        Budget::shared(self.input.len(), "the total length of the symbol names")
     }
 
     /// Where the last of the file header, the section table and the program headers ends.

@@ -16,6 +16,17 @@ pub enum Class {
     Elf64,
 }
 
+#[cfg(feature = "write")]
+impl Class {
+    /// The size of an address.
+    pub(crate) fn word_size(self) -> u64 {
+        match self {
+            Self::Elf32 => 4,
+            Self::Elf64 => 8,
+        }
+    }
+}
+
 /// A file's byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Endian {
@@ -23,6 +34,16 @@ pub enum Endian {
     Little,
     /// Most significant byte first.
     Big,
+}
+
+impl Endian {
+    #[inline]
+    pub(crate) fn read_u32(self, bytes: [u8; 4]) -> u32 {
+        match self {
+            Self::Little => u32::from_le_bytes(bytes),
+            Self::Big => u32::from_be_bytes(bytes),
+        }
+    }
 }
 
 open_enum! {

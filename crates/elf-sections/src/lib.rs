@@ -17,8 +17,11 @@
 //! The class and the byte order are settled inside each view, so no type has a parameter for
 //! them. Reading never allocates. Names stay bytes until someone prints them.
 //!
-//! The feature `write` needs `alloc`. It adds the modules `write`, which makes a new file, `edit`,
-//! which changes sections, and `splice`, which changes the segments of a linked file.
+//! A file that is not trusted can point all its entries at the same long name or large table.
+//! [`Elf::named_sections`] and [`Elf::notes`] refuse that, and a [`Budget`] does so in other loops.
+//!
+//! The feature `write` needs `alloc`. It adds the modules `write` and `compose`, which make a new
+//! file, `edit`, which changes sections, and `splice`, which changes the segments of a linked file.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -26,6 +29,7 @@
 #[cfg(feature = "write")]
 extern crate alloc;
 
+mod budget;
 #[cfg(feature = "write")]
 pub mod compose;
 #[cfg(feature = "write")]
@@ -45,6 +49,7 @@ mod table;
 #[cfg(feature = "write")]
 pub mod write;
 
+pub use budget::Budget;
 pub use error::{Error, ErrorKind};
 pub use file::Elf;
 pub use gpubin_bytes::Input;

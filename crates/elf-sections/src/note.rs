@@ -2,7 +2,7 @@ use gpubin_bytes::{Input, UntilError};
 
 use crate::raw::Nhdr;
 use crate::table::{Layout, decode};
-use crate::{Elf, Error};
+use crate::{Budget, Elf, Error, SectionType, SegmentType};
 
 /// One note.
 #[derive(Clone, Copy, Debug)]
@@ -29,10 +29,37 @@ decode!(NoteHeader, Nhdr, Nhdr, |raw, _| Self {
 
 impl<'a> Elf<'a> {
     /// The notes of all sections or, in a file without sections, of all segments.
+    ///
+    /// An error ends its section, and the next follows. Sections of notes that add up to more than
+    /// the file are errors.
     pub fn notes(&self) -> impl Iterator<Item = Result<Note<'a>, Error>> + Clone + use<'a> {
-        let segments = (self.section_count() == 0).then(|| self.segments());
-        let in_segments = segments.into_iter().flatten().flat_map(|segment| segment.notes());
-        self.sections().flat_map(|section| section.notes()).chain(in_segments)
+        let sections = self.sections().filter(|it| it.header.kind == SectionType::NOTE);
+        let segments = (self.section_count() == 0).then(|| self.segments()).into_iter().flatten();
+        let segments = segments.filter(|it| it.header.kind == SegmentType::NOTE);
+        let in_sections = sections.map(|it| (it.data(), it.header.alignment));
+        let in_segments = segments.map(|it| (it.data(), it.header.alignment));
+
+        let layout = self.header().layout();
+        let mut budget = Budget::disjoint(self.input().len(), "the total size of the notes");
+        in_sections.chain(in_segments).flat_map(move |(data, alignment)| {
+            let data = data.and_then(|data| {
+                budget.spend(data.len(), data.offset())?;
+                Ok(data)
+            });
+            notes(data, layout, alignment)
+        })
+    }
+
+    /// The descriptors of the [`notes`](Self::notes) with this owner and type, and every error.
+    pub fn notes_of(
+        &self,
+        owner: &'static [u8],
+        kind: u32,
+    ) -> impl Iterator<Item = Result<Input<'a>, Error>> + use<'a> {
+        self.notes().filter_map(move |note| match note {
+            Ok(note) => (note.owner == owner && note.kind == kind).then_some(Ok(note.data)),
+            Err(error) => Some(Err(error)),
+        })
     }
 }
 

@@ -3,7 +3,7 @@ use gpubin_bytes::{Input, open_enum};
 use crate::file::EXTENDED;
 use crate::raw::{Sym32, Sym64};
 use crate::table::{Layout, Table, decode};
-use crate::{Elf, Endian, Error, Section, SectionType};
+use crate::{Budget, Elf, Error, Section, SectionType};
 
 /// `SHN_LORESERVE`: indices from here up name no section.
 pub(crate) const FIRST_RESERVED_INDEX: u16 = 0xff00;
@@ -49,6 +49,14 @@ decode!(Entry, Sym32, Sym64, |raw, _| Self {
     size: raw.st_size.get().into(),
 });
 
+#[cfg(feature = "write")]
+impl Section<'_> {
+    /// How far apart its entries are, if it is a symbol table.
+    pub(crate) fn symbol_stride(&self) -> u64 {
+        Table::<Entry>::stride(self.layout, self.header.entry_size)
+    }
+}
+
 /// A symbol table, with its names and its extended section indices.
 #[derive(Clone, Copy, Debug)]
 pub struct SymbolTable<'a> {
@@ -58,7 +66,8 @@ pub struct SymbolTable<'a> {
 }
 
 impl<'a> SymbolTable<'a> {
-    /// Reads `section` of `elf` as a symbol table, whatever its type.
+    /// Reads `section` of `elf` as a symbol table, whatever its type. That takes a pass over the
+    /// section headers.
     pub fn parse(elf: &Elf<'a>, section: &Section<'a>) -> Result<Self, Error> {
         let header = section.header();
         let entries =
@@ -108,12 +117,10 @@ impl<'a> SymbolTable<'a> {
     #[inline]
     fn view(&self, index: u32, entry: Entry) -> Symbol<'a> {
         let section = match entry.section {
-            EXTENDED => self.extended_indices.get(index as usize).map_or(0, |&bytes| {
-                match self.entries.layout.endian {
-                    Endian::Little => u32::from_le_bytes(bytes),
-                    Endian::Big => u32::from_be_bytes(bytes),
-                }
-            }),
+            EXTENDED => {
+                let extended = self.extended_indices.get(index as usize);
+                extended.map_or(0, |&bytes| self.entries.layout.endian.read_u32(bytes))
+            }
             FIRST_RESERVED_INDEX.. => 0,
             section => section.into(),
         };
@@ -141,6 +148,14 @@ impl<'a> Symbol<'a> {
     #[inline]
     pub fn name(&self) -> Result<&'a [u8], Error> {
         Ok(self.names.c_str(self.entry.name_offset.into(), "symbol name")?)
+    }
+
+    /// Its name, whose length is taken from `budget`: see [`Elf::symbol_name_budget`].
+    #[inline]
+    pub fn name_within(&self, budget: &mut Budget) -> Result<&'a [u8], Error> {
+        let name = self.name()?;
+        budget.spend(name.len() as u64, self.names.offset_of(self.entry.name_offset.into()))?;
+        Ok(name)
     }
 
     /// `st_name`: where its name starts in the string table.

@@ -90,14 +90,19 @@ impl<'a, T: Decode + Copy> Table<'a, T> {
         }
     }
 
-    /// The records that fill a section. Its `entry_size` may be left as 0.
+    /// How far apart the records of a section are. Its `entry_size` may be left as 0.
+    pub(crate) fn stride(layout: Layout, entry_size: u64) -> u64 {
+        if entry_size == 0 { T::size(layout.class) } else { entry_size }
+    }
+
+    /// The records that fill a section.
     pub(crate) fn filling(
         data: Input<'a>,
         layout: Layout,
         entry_size: u64,
         what: &'static str,
     ) -> Result<Self, Error> {
-        let stride = if entry_size == 0 { T::size(layout.class) } else { entry_size };
+        let stride = Self::stride(layout, entry_size);
         Self::parse(data, layout, (0, data.len().div_ceil(stride), stride), what)
     }
 

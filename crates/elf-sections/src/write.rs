@@ -5,9 +5,10 @@ use alloc::vec::Vec;
 use zerocopy::{IntoBytes, LittleEndian as Le};
 
 use crate::raw::{Ehdr64, Nhdr, Phdr64, Rela64, Shdr64, Sym64};
+use crate::table::{Decode, Layout};
 use crate::{
-    Binding, FileType, MAGIC, Machine, SectionFlags, SectionHeader, SectionType, SegmentHeader,
-    SymbolType,
+    Binding, Class, Endian, ErrorKind, FileType, Header, Machine, SectionFlags, SectionHeader,
+    SectionType, SegmentHeader, SymbolType,
 };
 
 /// The size of a symbol, and of a relocation with an addend.
@@ -26,6 +27,38 @@ pub struct Identity {
     pub flags: u32,
 }
 
+impl Identity {
+    /// The header of a file without segments, whose last section has the names.
+    pub(crate) fn header(self, layout: Layout, sections_offset: u64, names_index: u16) -> Header {
+        let Self { os_abi, abi_version, kind, machine, flags } = self;
+        Header {
+            class: layout.class,
+            endian: layout.endian,
+            os_abi,
+            abi_version,
+            kind,
+            machine,
+            version: 1,
+            entry: 0,
+            flags,
+            segments_offset: 0,
+            segment_header_size: 0,
+            segment_count: 0,
+            sections_offset,
+            section_header_size: SectionHeader::size(layout.class) as u16,
+            section_count: names_index + 1,
+            section_names_index: names_index,
+        }
+    }
+}
+
+impl From<&Header> for Identity {
+    fn from(header: &Header) -> Self {
+        let &Header { os_abi, abi_version, kind, machine, flags, .. } = header;
+        Self { os_abi, abi_version, kind, machine, flags }
+    }
+}
+
 /// A string table.
 #[derive(Clone, Debug)]
 pub struct Strings(Vec<u8>);
@@ -38,11 +71,15 @@ impl Default for Strings {
 
 impl Strings {
     /// Adds a string, and returns its offset.
+    ///
+    /// # Panics
+    ///
+    /// If the table already has 4 GiB.
     pub fn add(&mut self, text: &str) -> u32 {
         if text.is_empty() {
             return 0;
         }
-        let offset = self.0.len() as u32;
+        let offset = u32::try_from(self.0.len()).expect("a string table has less than 4 GiB");
         self.0.extend_from_slice(text.as_bytes());
         self.0.push(0);
         offset
@@ -173,8 +210,13 @@ impl Builder {
     }
 
     /// Adds zeros up to an offset.
+    ///
+    /// # Panics
+    ///
+    /// If the file would not fit the address space.
     pub fn pad_to(&mut self, offset: u64) {
-        self.file.resize(self.file.len().max(offset as usize), 0);
+        let offset = usize::try_from(offset).expect("the file fits the address space");
+        self.file.resize(self.file.len().max(offset), 0);
     }
 
     /// Adds a section and returns its index. The header's name and offset are filled in, and so is
@@ -223,60 +265,29 @@ impl Builder {
         self.header(names_index).name_offset = own_name;
 
         self.pad_to(self.offset().next_multiple_of(8));
-        let mut e_ident = [0; 16];
-        e_ident[..4].copy_from_slice(&MAGIC);
-        e_ident[4..9].copy_from_slice(&[2, 1, 1, identity.os_abi, identity.abi_version]);
-        let if_segments = |size: usize| if segments.is_empty() { 0 } else { size as u16 };
-        let header = Ehdr64::<Le> {
-            e_ident,
-            e_type: identity.kind.0.into(),
-            e_machine: identity.machine.0.into(),
-            e_version: 1.into(),
-            e_entry: 0.into(),
-            e_phoff: u64::from(if_segments(size_of::<Ehdr64<Le>>())).into(),
-            e_shoff: self.offset().into(),
-            e_flags: identity.flags.into(),
-            e_ehsize: (size_of::<Ehdr64<Le>>() as u16).into(),
-            e_phentsize: if_segments(size_of::<Phdr64<Le>>()).into(),
-            e_phnum: (segments.len() as u16).into(),
-            e_shentsize: (size_of::<Shdr64<Le>>() as u16).into(),
-            e_shnum: (self.headers.len() as u16).into(),
-            e_shstrndx: names_index.into(),
+        let layout = Layout { class: Class::Elf64, endian: Endian::Little };
+        let if_segments = |size: u64| if segments.is_empty() { 0 } else { size };
+        let header = Header {
+            segments_offset: if_segments(Header::size(layout.class)),
+            segment_header_size: if_segments(SegmentHeader::size(layout.class)) as u16,
+            segment_count: segments.len() as u16,
+            ..identity.header(layout, self.offset(), names_index)
         };
-        let segments: Vec<_> = segments.iter().map(raw_segment).collect();
-        let start = [header.as_bytes(), segments.as_bytes()].concat();
-        self.file[..start.len()].copy_from_slice(&start);
-        for header in &self.headers {
-            self.file.extend_from_slice(raw_section(header).as_bytes());
-        }
+        self.put_headers(&header, segments).expect("ELF64 holds any value");
         self.file
     }
-}
 
-fn raw_segment(header: &SegmentHeader) -> Phdr64<Le> {
-    Phdr64 {
-        p_type: header.kind.0.into(),
-        p_flags: header.flags.bits().into(),
-        p_offset: header.offset.into(),
-        p_vaddr: header.address.into(),
-        p_paddr: header.physical_address.into(),
-        p_filesz: header.file_size.into(),
-        p_memsz: header.memory_size.into(),
-        p_align: header.alignment.into(),
-    }
-}
-
-fn raw_section(header: &SectionHeader) -> Shdr64<Le> {
-    Shdr64 {
-        sh_name: header.name_offset.into(),
-        sh_type: header.kind.0.into(),
-        sh_flags: header.flags.bits().into(),
-        sh_addr: header.address.into(),
-        sh_offset: header.offset.into(),
-        sh_size: header.size.into(),
-        sh_link: header.link.into(),
-        sh_info: header.info.into(),
-        sh_addralign: header.alignment.into(),
-        sh_entsize: header.entry_size.into(),
+    fn put_headers(
+        &mut self,
+        header: &Header,
+        segments: &[SegmentHeader],
+    ) -> Result<(), ErrorKind> {
+        let (layout, sections_at) = (header.layout(), self.file.len());
+        header.put_new(&mut self.file)?;
+        let entries = self.file[size_of::<Ehdr64<Le>>()..].chunks_mut(size_of::<Phdr64<Le>>());
+        segments.iter().zip(entries).try_for_each(|(it, entry)| it.put(layout, entry))?;
+        self.file.resize(sections_at + self.headers.len() * size_of::<Shdr64<Le>>(), 0);
+        let entries = self.file[sections_at..].chunks_mut(size_of::<Shdr64<Le>>());
+        self.headers.iter().zip(entries).try_for_each(|(it, entry)| it.put(layout, entry))
     }
 }

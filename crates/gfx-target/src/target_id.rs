@@ -5,6 +5,9 @@ use crate::Processor;
 /// The stand-in processor of SPIR-V, which the runtime compiles for any GPU.
 pub const SPIRV: &str = "amdgcnspirv";
 
+/// Comparing two ids takes each pair of their features. Real ones have two at most.
+const MAX_FEATURES: usize = 16;
+
 /// Why text is not a target id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -16,6 +19,8 @@ pub enum Error {
     BadFeature,
     #[error("a feature is given twice")]
     RepeatedFeature,
+    #[error("a target id has at most {MAX_FEATURES} features")]
+    TooManyFeatures,
 }
 
 /// What code was built for, or what a device is: `processor[:sramecc±][:xnack±]`.
@@ -39,15 +44,20 @@ impl<'a> TargetId<'a> {
             return Err(Error::NoProcessor);
         }
         let mut id = Self { name, sramecc: None, xnack: None, written };
-        for feature in written.split(':').skip(1) {
+        let features = written.split(':').skip(1);
+        if features.clone().nth(MAX_FEATURES).is_some() {
+            return Err(Error::TooManyFeatures);
+        }
+        for (index, feature) in features.clone().enumerate() {
             let (name, on) = split_sign(feature).ok_or(Error::BadFeature)?;
-            let field = match name {
-                _ if name.eq_ignore_ascii_case("sramecc") => &mut id.sramecc,
-                _ if name.eq_ignore_ascii_case("xnack") => &mut id.xnack,
-                _ => continue,
-            };
-            if field.replace(on).is_some() {
+            let mut earlier = features.clone().take(index).filter_map(split_sign);
+            if earlier.any(|(earlier, _)| earlier.eq_ignore_ascii_case(name)) {
                 return Err(Error::RepeatedFeature);
+            }
+            if name.eq_ignore_ascii_case("sramecc") {
+                id.sramecc = Some(on);
+            } else if name.eq_ignore_ascii_case("xnack") {
+                id.xnack = Some(on);
             }
         }
         Ok(id)

@@ -61,6 +61,9 @@ fn ids_print_as_clang_writes_them() {
     assert_eq!(TargetId::parse("sm_90"), Err(Error::NoProcessor));
     assert_eq!(TargetId::parse("gfx90a:xnack"), Err(Error::BadFeature));
     assert_eq!(TargetId::parse("gfx90a:xnack+:xnack-"), Err(Error::RepeatedFeature));
+    assert_eq!(TargetId::parse("gfx90a:later+:LATER+"), Err(Error::RepeatedFeature));
+    let many: String = (0..17).map(|index| format!(":f{index}+")).collect();
+    assert_eq!(TargetId::parse(&format!("gfx90a{many}")), Err(Error::TooManyFeatures));
 }
 
 #[test]

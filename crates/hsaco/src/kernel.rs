@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-use gpubin_bytes::Input;
+use elf_sections::Budget;
+use gpubin_bytes::{Input, limits};
 
 use crate::symbols::{DESCRIPTOR_SUFFIX, Symbols, V2_KERNEL};
 use crate::{CodeObject, Error, KernelCode, KernelDescriptor, KernelMetadata, Properties, yaml};
@@ -39,7 +40,7 @@ impl<'a> Kernel<'a> {
     /// Its machine code, unless the symbol is missing.
     ///
     /// Hand-written assembly often gives its symbol no size. The code then runs up to the next
-    /// function, or to the end of the section.
+    /// function or kernel, or to the end of the section.
     pub fn code(&self) -> Option<Input<'a>> {
         self.code
     }
@@ -52,23 +53,68 @@ impl<'a> Kernel<'a> {
 
 impl<'a> CodeObject<'a> {
     /// The kernels, in the order of the metadata, in a code object of any version.
+    ///
+    /// # Errors
+    ///
+    /// If metadata or a symbol is damaged, if the file has no room for a descriptor of each kernel,
+    /// or if their names or their code add up to far more than the file.
     pub fn kernels(&self) -> Result<Vec<Kernel<'a>>, Error> {
-        let mut symbols = Symbols::read(self.elf())?;
-        let mut kernels = Vec::with_capacity(symbols.expected_count());
+        let symbols = Symbols::read(self.elf())?;
+        let kernels = Vec::with_capacity(symbols.expected_count());
+        let mut list = KernelList { file: self.elf().input(), symbols, kernels };
         for metadata in self.kernel_metadata() {
-            kernels.push(Kernel::join(metadata?, kernels.len(), &mut symbols)?);
+            list.push(metadata?, list.kernels.len())?;
         }
         for note in self.yaml_notes() {
-            for metadata in yaml::kernels(note?)? {
-                kernels.push(Kernel::join(metadata, kernels.len(), &mut symbols)?);
-            }
+            yaml::kernels(note?, |metadata| list.push(metadata, list.kernels.len()))?;
         }
         // Assembly needs no metadata, and the loader finds such kernels all the same.
-        for name in symbols.other_kernels(kernels.iter().map(|it| symbol_name(&it.metadata)))? {
-            let metadata = KernelMetadata { name, ..KernelMetadata::default() };
-            kernels.push(Kernel::join(metadata, usize::MAX, &mut symbols)?);
+        let listed = list.kernels.iter().map(|it| symbol_name(&it.metadata));
+        for name in list.symbols.other_kernels(listed)? {
+            list.push(KernelMetadata { name, ..KernelMetadata::default() }, usize::MAX)?;
         }
-        Ok(kernels)
+        list.finish()
+    }
+}
+
+/// The kernels that have been read so far.
+struct KernelList<'a> {
+    file: Input<'a>,
+    symbols: Symbols<'a>,
+    kernels: Vec<Kernel<'a>>,
+}
+
+impl<'a> KernelList<'a> {
+    #[inline]
+    fn push(&mut self, metadata: KernelMetadata<'a>, position: usize) -> Result<(), Error> {
+        let room = self.file.len() / size_of::<KernelDescriptor>() as u64;
+        limits::check(self.kernels.len() as u64 + 1, room, "kernel count", self.file.offset())?;
+        self.kernels.push(Kernel::join(metadata, position, &mut self.symbols)?);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Vec<Kernel<'a>>, Error> {
+        if self.kernels.iter().any(|kernel| !kernel.has_code_size) {
+            self.end_code_at_next_kernel();
+        }
+        let mut budget = Budget::shared(self.file.len(), "the total size of the kernels' code");
+        for code in self.kernels.iter().filter_map(Kernel::code) {
+            budget.spend(code.len(), code.offset())?;
+        }
+        Ok(self.kernels)
+    }
+
+    /// A kernel whose symbol has no type is not among the functions that end code without a size.
+    fn end_code_at_next_kernel(&mut self) {
+        let mut starts: Vec<_> =
+            self.kernels.iter().filter_map(Kernel::code).map(Input::offset).collect();
+        starts.sort_unstable();
+        let unsized_kernels = self.kernels.iter_mut().filter(|kernel| !kernel.has_code_size);
+        for code in unsized_kernels.filter_map(|kernel| kernel.code.as_mut()) {
+            if let Some(next) = starts.get(starts.partition_point(|&it| it <= code.offset())) {
+                *code = code.take(next - code.offset());
+            }
+        }
     }
 }
 

@@ -116,10 +116,7 @@ impl<'a> CodeObject<'a> {
         owner: &'static [u8],
         kind: u32,
     ) -> impl Iterator<Item = Result<Input<'a>, Error>> + use<'a> {
-        self.elf.notes().filter_map(move |note| match note {
-            Ok(note) => (note.owner == owner && note.kind == kind).then_some(Ok(note.data)),
-            Err(error) => Some(Err(error.into())),
-        })
+        self.elf.notes_of(owner, kind).map(|note| Ok(note?))
     }
 }
 

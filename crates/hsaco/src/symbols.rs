@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use elf_sections::{Elf, Symbol, SymbolTable, SymbolType};
+use elf_sections::{Budget, Elf, Symbol, SymbolTable, SymbolType};
 use gpubin_bytes::Input;
 use hashbrown::{HashMap, HashSet};
 
@@ -135,25 +135,26 @@ impl<'a> Symbols<'a> {
     fn by_name(&mut self) -> Result<&HashMap<&'a [u8], Pair>, Error> {
         let by_name = match self.by_name.take() {
             Some(by_name) => by_name,
-            None => index_by_name(&self.table)?,
+            None => index_by_name(&self.table, self.elf.symbol_name_budget())?,
         };
         Ok(self.by_name.insert(by_name))
     }
 }
 
-fn index_by_name<'a>(table: &SymbolTable<'a>) -> Result<HashMap<&'a [u8], Pair>, Error> {
+fn index_by_name<'a>(
+    table: &SymbolTable<'a>,
+    mut budget: Budget,
+) -> Result<HashMap<&'a [u8], Pair>, Error> {
     let mut by_name = HashMap::<_, Pair>::new();
     for symbol in table.iter().filter(|symbol| symbol.section_index().is_some()) {
-        let index = Some(symbol.index());
+        let (index, mut name) = (Some(symbol.index()), || symbol.name_within(&mut budget));
         match symbol.kind() {
-            V2_KERNEL => {
-                _ = by_name.insert(symbol.name()?, Pair { code: index, descriptor: index })
-            }
+            V2_KERNEL => _ = by_name.insert(name()?, Pair { code: index, descriptor: index }),
             SymbolType::FUNC | SymbolType::NOTYPE => {
-                by_name.entry(symbol.name()?).or_default().code = index
+                by_name.entry(name()?).or_default().code = index
             }
             SymbolType::OBJECT => {
-                if let Some(name) = symbol.name()?.strip_suffix(DESCRIPTOR_SUFFIX) {
+                if let Some(name) = name()?.strip_suffix(DESCRIPTOR_SUFFIX) {
                     by_name.entry(name).or_default().descriptor = index;
                 }
             }

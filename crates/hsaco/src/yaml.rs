@@ -9,20 +9,22 @@ use granit_parser::{Event, Parser, StrInput};
 
 use crate::{Access, AddressSpace, Argument, Error, ErrorKind, KernelMetadata, ValueKind};
 
-pub(crate) fn kernels(note: Input<'_>) -> Result<Vec<KernelMetadata<'_>>, Error> {
+/// Hands each kernel of a note to `take`.
+pub(crate) fn kernels<'a>(
+    note: Input<'a>,
+    mut take: impl FnMut(KernelMetadata<'a>) -> Result<(), Error>,
+) -> Result<(), Error> {
     let bad = |at: usize| Error::new(note.offset_of(at as u64), ErrorKind::BadYaml);
     let text = str::from_utf8(note.bytes()).map_err(|error| bad(error.valid_up_to()))?;
     let text = text.trim_end_matches('\0');
     let mut yaml = Yaml { note, text, parser: Parser::new_from_str(text), last: 0..0 };
-    let mut kernels = Vec::new();
     while matches!(yaml.peek()?, Event::StreamStart { .. } | Event::DocumentStart { .. }) {
         yaml.next()?;
     }
     yaml.map(|yaml, key| match key {
-        "Kernels" => yaml.list(|yaml| yaml.kernel().map(|kernel| kernels.push(kernel))),
+        "Kernels" => yaml.list(|yaml| take(yaml.kernel()?)),
         _ => yaml.skip(),
-    })?;
-    Ok(kernels)
+    })
 }
 
 struct Yaml<'a> {
@@ -85,12 +87,12 @@ impl<'a> Yaml<'a> {
     /// Reads an argument. Version 2 gives no offsets: each follows the `end` of the last, aligned.
     fn argument(&mut self, end: u64) -> Result<Argument<'a>, Error> {
         let mut it = Argument::default();
-        let mut alignment = 1;
+        let (mut size, mut alignment) = (None, 1);
         self.map(|yaml, key| {
             match key {
                 "Name" => it.name = Some(yaml.bytes()?),
                 "TypeName" => it.type_name = Some(yaml.bytes()?),
-                "Size" => it.size = yaml.parse()?,
+                "Size" => size = Some(yaml.parse()?),
                 "Align" => alignment = yaml.parse()?,
                 "ValueKind" => it.kind = ValueKind::from_word(yaml.bytes()?),
                 "AddrSpaceQual" => it.address_space = Some(AddressSpace::from_word(yaml.bytes()?)),
@@ -105,6 +107,7 @@ impl<'a> Yaml<'a> {
             }
             Ok(())
         })?;
+        it.size = size.ok_or_else(|| self.missing("an argument's Size"))?;
         it.offset = end.checked_next_multiple_of(alignment).unwrap_or(end);
         Ok(it)
     }
@@ -179,6 +182,10 @@ impl<'a> Yaml<'a> {
         let (event, span) = self.parser.next().and_then(Result::ok).ok_or_else(|| self.bad())?;
         self.last = span.byte_range().unwrap_or(0..0);
         Ok(event)
+    }
+
+    fn missing(&self, what: &'static str) -> Error {
+        self.note.error(self.last.start as u64, gpubin_bytes::ErrorKind::Missing { what }).into()
     }
 
     fn bad(&self) -> Error {

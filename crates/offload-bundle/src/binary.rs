@@ -1,4 +1,7 @@
-use gpubin_bytes::{Input, limits, open_enum};
+use core::slice::ChunksExact;
+
+use elf_sections::Budget;
+use gpubin_bytes::{Input, UntilError, limits, open_enum};
 use zerocopy::little_endian::U64;
 
 use crate::{Error, raw};
@@ -74,7 +77,19 @@ impl<'a> OffloadBinary<'a> {
     /// Its entries. Version 1 has exactly one.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = BinaryEntry<'a>> + use<'a> {
         let binary = *self;
-        self.entries.iter().map(move |raw| BinaryEntry { binary, raw })
+        let mut images = Budget::disjoint(self.input.len(), "the total size of the images");
+        let mut strings = Budget::shared(self.input.len(), "the total length of the strings");
+        self.entries.iter().map(move |raw| {
+            let entry = BinaryEntry { binary, raw, images, strings };
+            // The entry gives these errors again when it is asked.
+            _ = entry.payload_within(&mut images);
+            for row in entry.string_rows().into_iter().flatten() {
+                if entry.pair_within(row, &mut strings).is_err() {
+                    break;
+                }
+            }
+            entry
+        })
     }
 }
 
@@ -83,6 +98,9 @@ impl<'a> OffloadBinary<'a> {
 pub struct BinaryEntry<'a> {
     pub(crate) binary: OffloadBinary<'a>,
     pub(crate) raw: &'a raw::BinaryEntry,
+    /// What the entries before it have left.
+    pub(crate) images: Budget,
+    pub(crate) strings: Budget,
 }
 
 impl<'a> BinaryEntry<'a> {
@@ -97,33 +115,22 @@ impl<'a> BinaryEntry<'a> {
     }
 
     /// Its image, which is empty in an entry that has only strings.
+    ///
+    /// # Errors
+    ///
+    /// If it lies outside the binary, or the images up to it add up to more than the binary.
     pub fn payload(&self) -> Result<Input<'a>, Error> {
-        if self.binary.version >= 2 && self.raw.flags.get() & 1 != 0 {
-            return Ok(Input::default());
-        }
-        Ok(self.binary.input.slice(
-            self.raw.image_offset.get(),
-            self.raw.image_size.get(),
-            "image",
-        )?)
+        let mut budget = self.images;
+        self.payload_within(&mut budget)
     }
 
-    /// Its strings, each as a key and a value.
+    /// Its strings, each as a key and a value. The iterator is finished after an error.
     pub fn strings(
         &self,
     ) -> Result<impl Iterator<Item = Result<[&'a [u8]; 2], Error>> + use<'a>, Error> {
-        let input = self.binary.input;
-        let (at, count) = (self.raw.strings_offset.get(), self.raw.string_count.get());
-        limits::check(count, limits::MAX_BUNDLE_ENTRIES, "string count", input.offset())?;
-        // A key's offset, a value's offset and, from version 2, the value's size.
-        let width = if self.binary.version == 1 { 2 } else { 3 };
-        let table: &[U64] = input.records(at, count * width, "string table")?;
-        Ok(table.chunks_exact(width as usize).map(move |pair| {
-            let value = match pair.get(2) {
-                Some(size) => input.slice(pair[1].get(), size.get(), "string value")?.bytes(),
-                None => input.c_str(pair[1].get(), "string value")?,
-            };
-            Ok([input.c_str(pair[0].get(), "string key")?, value])
+        let (entry, mut rows, mut budget) = (*self, self.string_rows()?, self.strings);
+        Ok(UntilError::new(move || {
+            rows.next().map(|row| entry.pair_within(row, &mut budget)).transpose()
         }))
     }
 
@@ -136,5 +143,44 @@ impl<'a> BinaryEntry<'a> {
             }
         }
         Ok(None)
+    }
+
+    fn payload_within(&self, budget: &mut Budget) -> Result<Input<'a>, Error> {
+        if self.binary.version >= 2 && self.raw.flags.get() & 1 != 0 {
+            return Ok(Input::default());
+        }
+        let (at, size) = (self.raw.image_offset.get(), self.raw.image_size.get());
+        let image = self.binary.input.slice(at, size, "image")?;
+        budget.spend(size, image.offset())?;
+        Ok(image)
+    }
+
+    /// Each row has a key's offset, a value's offset and, from version 2, the value's size.
+    fn string_rows(&self) -> Result<ChunksExact<'a, U64>, Error> {
+        let input = self.binary.input;
+        let (at, count) = (self.raw.strings_offset.get(), self.raw.string_count.get());
+        limits::check(count, limits::MAX_BUNDLE_ENTRIES, "string count", input.offset())?;
+        let width: u8 = if self.binary.version == 1 { 2 } else { 3 };
+        let table: &[U64] = input.records(at, count * u64::from(width), "string table")?;
+        Ok(table.chunks_exact(width.into()))
+    }
+
+    fn pair_within(&self, row: &[U64], budget: &mut Budget) -> Result<[&'a [u8]; 2], Error> {
+        let input = self.binary.input;
+        budget.spend(size_of_val(row) as u64, input.offset_of(self.raw.strings_offset.get()))?;
+        let mut read = |at: u64, size: Option<&U64>, what| {
+            let text = match size {
+                Some(size) => input.slice(at, size.get(), what).map(Input::bytes),
+                None => input.c_str(at, what),
+            };
+            // A string without an end has been searched this far.
+            let searched = input.skip(at).take(limits::MAX_NAME_LENGTH).bytes();
+            budget.spend(text.as_ref().unwrap_or(&searched).len() as u64, input.offset_of(at))?;
+            text
+        };
+        Ok([
+            read(row[0].get(), None, "string key")?,
+            read(row[1].get(), row.get(2), "string value")?,
+        ])
     }
 }

@@ -4,6 +4,10 @@ use gpubin_bytes::{Input, UntilError, limits};
 
 use crate::{EntryId, Error, ErrorKind, raw};
 
+/// The most entries in a bundle whose payloads are not in the order of its table. Each of those is
+/// compared with all others. The HIP runtime reads about 70.
+const MAX_UNORDERED_ENTRIES: u64 = 128;
+
 /// A plain offload bundle whose table has been checked.
 ///
 /// Each entry's place is checked apart, so a damaged entry does not hide the others.
@@ -49,6 +53,10 @@ impl<'a> Bundle<'a> {
                 bundle.is_ascending &= range.start >= bundle.size;
                 bundle.size = bundle.size.max(range.end);
             }
+        }
+        if !bundle.is_ascending {
+            let what = "entry count of a bundle whose payloads are out of order";
+            limits::check(count, MAX_UNORDERED_ENTRIES, what, input.offset_of(24))?;
         }
         bundle.size = bundle.size.max(bundle.table_end);
         Ok(bundle)

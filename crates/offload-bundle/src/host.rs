@@ -1,4 +1,4 @@
-use elf_sections::{Elf, Section, SectionType};
+use elf_sections::{Budget, Elf, Section, SectionType};
 use gpubin_bytes::{Framed, Input, Sequence};
 
 use crate::{Bundle, CompressedBundle, EntryId, Error, ErrorKind, KpackReference, OffloadBinary};
@@ -68,13 +68,14 @@ pub fn find<'a>(
 ) -> Result<impl Iterator<Item = Result<Container<'a>, Error>>, Error> {
     let file = file.into();
     let (sections, bare) = if file.bytes().starts_with(&elf_sections::MAGIC) {
-        (Some(Elf::parse(file)?.sections()), Input::default())
+        (Some(Elf::parse(file)?.named_sections()), Input::default())
     } else {
         Container::parse_framed(file)?;
         (None, file)
     };
-    let in_sections = sections.into_iter().flatten().flat_map(|section| {
-        let (single, many) = match open(&section) {
+    let mut budget = Budget::disjoint(file.len(), "the total size of the sections");
+    let in_sections = sections.into_iter().flatten().flat_map(move |section| {
+        let (single, many) = match open(section, &mut budget) {
             Ok((single, many)) => (single.map(Ok), many),
             Err(error) => (Some(Err(error)), Input::default()),
         };
@@ -84,19 +85,23 @@ pub fn find<'a>(
 }
 
 /// The one container that a section is, or the bytes of the many that it holds.
-fn open<'a>(section: &Section<'a>) -> Result<(Option<Container<'a>>, Input<'a>), Error> {
+fn open<'a>(
+    section: Result<(&'a [u8], Section<'a>), elf_sections::Error>,
+    budget: &mut Budget,
+) -> Result<(Option<Container<'a>>, Input<'a>), Error> {
+    let (name, section) = section?;
     let data = section.data();
     let start = data.as_ref().map_or(&[][..], |data| data.bytes());
-    let single = match SectionKind::of(section.name()?, start) {
-        None => None,
-        Some(_) if section.header().kind == SectionType::NOBITS => {
-            return Err(Error::new(data?.offset(), ErrorKind::CodeElsewhere));
-        }
-        Some(SectionKind::Containers) => return Ok((None, data?)),
-        Some(SectionKind::ObjectEntry(id)) => Some(Container::ObjectEntry(id, data?)),
-        Some(SectionKind::KpackReference) => {
-            Some(Container::KpackReference(KpackReference::parse(data?)?))
-        }
+    let Some(kind) = SectionKind::of(name, start) else { return Ok((None, Input::default())) };
+    let data = data?;
+    if section.header().kind == SectionType::NOBITS {
+        return Err(Error::new(data.offset(), ErrorKind::CodeElsewhere));
+    }
+    budget.spend(data.len(), data.offset())?;
+    let single = match kind {
+        SectionKind::Containers => return Ok((None, data)),
+        SectionKind::ObjectEntry(id) => Container::ObjectEntry(id, data),
+        SectionKind::KpackReference => Container::KpackReference(KpackReference::parse(data)?),
     };
-    Ok((single, Input::default()))
+    Ok((Some(single), Input::default()))
 }

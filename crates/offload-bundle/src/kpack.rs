@@ -1,5 +1,6 @@
 use alloc::vec::Vec;
 
+use elf_sections::Budget;
 use gpubin_bytes::msgpack::Reader;
 use gpubin_bytes::{Compression, ErrorKind, Input, Payload, limits};
 use zerocopy::little_endian::U32;
@@ -11,6 +12,7 @@ const CONTENTS: &str = "kpack table of contents";
 /// A kpack archive: a side file with the code objects of many libraries for one GPU family.
 #[derive(Clone, Debug)]
 pub struct Kpack<'a> {
+    size: u64,
     contents: Reader<'a>,
     compression: Option<Compression>,
     /// By ordinal. A damaged one is an error only for the entry that names it.
@@ -53,7 +55,7 @@ impl<'a> Kpack<'a> {
                 return Err(at.error(ErrorKind::WrongType { what, expected }).into());
             }
         };
-        Ok(Self { contents, compression, blobs })
+        Ok(Self { size: input.len(), contents, compression, blobs })
     }
 
     /// A string of the table of contents, such as `group_name` or `gfx_arch_family`.
@@ -62,11 +64,14 @@ impl<'a> Kpack<'a> {
     }
 
     /// The code objects, in the order of the table of contents.
+    ///
+    /// It is finished after an error. One is that the entries add up to far more than the archive.
     pub fn entries(&self) -> Result<impl Iterator<Item = Result<KpackEntry<'a>, Error>>, Error> {
         let mut reader = self.contents.require("toc", CONTENTS)?;
         let mut binaries = 0..reader.map("toc")?;
         let (mut binary, mut targets) = (&[][..], 0..0);
         let mut count = 0;
+        let mut budget = Budget::shared(self.size, "the total size of the entries");
         Ok(gpubin_bytes::UntilError::new(move || {
             while targets.next().is_none() {
                 if binaries.next().is_none() {
@@ -81,7 +86,10 @@ impl<'a> Kpack<'a> {
             let entry = reader;
             reader.skip()?;
             let kind = entry.require("type", "kpack entry")?.str("type")?;
-            Ok(Some(KpackEntry { binary, target, kind, payload: self.payload(entry) }))
+            let payload = self.payload(entry);
+            let stored = payload.as_ref().map_or(0, |payload| payload.stored().len());
+            budget.spend(binary.len() as u64 + stored, entry.offset())?;
+            Ok(Some(KpackEntry { binary, target, kind, payload }))
         }))
     }
 

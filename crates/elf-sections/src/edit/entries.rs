@@ -19,11 +19,7 @@ impl Editor<'_> {
         mut change: impl FnMut(u32, &mut SymbolEntry),
     ) -> Result<(), Error> {
         let layout = self.elf.header().layout();
-        let usual = if layout.class == Class::Elf32 { 16 } else { 24 };
-        let stride = match self.elf.section(table)?.header.entry_size {
-            0 => usual,
-            size => usize::try_from(size).unwrap_or(usize::MAX),
-        };
+        let stride = self.elf.section(table)?.symbol_stride().try_into().unwrap_or(usize::MAX);
         let mut entries = self.data_mut(table)?.chunks_mut(stride).zip(0..);
         let done = entries
             .try_for_each(|(bytes, index)| edit_symbol(layout, bytes, |it| change(index, it)));

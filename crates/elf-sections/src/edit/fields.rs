@@ -3,8 +3,8 @@
 use zerocopy::{ByteOrder, I32, I64, U16, U32, U64};
 
 use crate::raw::{Ehdr32, Ehdr64, Phdr32, Phdr64, Shdr32, Shdr64};
-use crate::table::Layout;
-use crate::{ErrorKind, Header, SectionHeader, SegmentHeader};
+use crate::table::{Decode, Layout};
+use crate::{Class, Endian, ErrorKind, Header, MAGIC, SectionHeader, SegmentHeader};
 
 /// A field whose width depends on the class.
 pub(crate) trait Field<Wide> {
@@ -50,6 +50,24 @@ macro_rules! with_raw {
 pub(crate) use with_raw;
 
 impl Header {
+    /// Writes the whole header of a new file over zeros.
+    pub(crate) fn put_new(&self, bytes: &mut [u8]) -> Result<(), ErrorKind> {
+        let class = if self.class == Class::Elf32 { 1 } else { 2 };
+        let order = if self.endian == Endian::Little { 1 } else { 2 };
+        with_raw!(self.layout(), bytes, Ehdr32, Ehdr64, |raw| {
+            raw.e_ident[..4].copy_from_slice(&MAGIC);
+            raw.e_ident[4..9].copy_from_slice(&[class, order, 1, self.os_abi, self.abi_version]);
+            raw.e_type.set(self.kind.0);
+            raw.e_machine.set(self.machine.0);
+            raw.e_version.set(self.version);
+            raw.e_entry.put(self.entry)?;
+            raw.e_ehsize.put(Self::size(self.class))?;
+            raw.e_phentsize.set(self.segment_header_size);
+            raw.e_shentsize.set(self.section_header_size);
+        });
+        self.put(bytes)
+    }
+
     /// Writes the flags, and the places and counts of the tables, over an old header.
     pub(crate) fn put(&self, bytes: &mut [u8]) -> Result<(), ErrorKind> {
         with_raw!(self.layout(), bytes, Ehdr32, Ehdr64, |raw| {

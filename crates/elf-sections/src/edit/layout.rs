@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use super::Slot;
 use crate::table::Decode;
-use crate::{Class, Elf, Error, ErrorKind, Header, SectionFlags};
+use crate::{Elf, Error, ErrorKind, Header, SectionFlags};
 
 /// What a block holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,9 +47,8 @@ impl Block {
 /// The blocks that have bytes. It also finds the sections that share their range.
 pub(super) fn blocks(elf: &Elf<'_>, sections: &mut [Slot<'_>]) -> Result<Vec<Block>, Error> {
     let header = elf.header();
-    let word = if header.class == Class::Elf32 { 4 } else { 8 };
     let table = |part, at: u64, count: usize, stride: u16| {
-        Block::new(part, at..at + count as u64 * u64::from(stride), word)
+        Block::new(part, at..at + count as u64 * u64::from(stride), header.class.word_size())
     };
     let segments = elf.segments().count();
     let mut all = alloc::vec![

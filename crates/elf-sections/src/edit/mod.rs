@@ -74,6 +74,10 @@ impl Slot<'_> {
 
 impl<'a> Editor<'a> {
     /// Starts to edit `elf`. Whatever follows the file in its input is kept at the end.
+    ///
+    /// # Errors
+    ///
+    /// If a section lies outside the file, or overlaps a table of headers.
     pub fn new(elf: Elf<'a>) -> Result<Self, Error> {
         Self::with_dialect(elf, |header| header)
     }

@@ -41,9 +41,9 @@ impl Editor<'_> {
         let tables = of_kind(&[SectionType::SYMTAB, SectionType::DYNSYM]);
         let users = of_kind(&[SectionType::REL, SectionType::RELA]);
         let groups = of_kind(&[SectionType::GROUP]);
-        let extensions = of_kind(&[SectionType::SYMTAB_SHNDX]).into_iter();
-        let extensions: BTreeMap<_, _> = extensions.map(|it| (self.link(it), it)).collect();
-        self.refuse_shared(&[tables.as_slice(), &users, &groups].concat())?;
+        let extensions = of_kind(&[SectionType::SYMTAB_SHNDX]);
+        self.refuse_shared(&[tables.as_slice(), &users, &groups, &extensions].concat())?;
+        let extensions: BTreeMap<_, _> = extensions.iter().map(|&it| (self.link(it), it)).collect();
 
         let mut blanked = Blanked::new();
         for table in tables {
@@ -134,11 +134,8 @@ impl Editor<'_> {
     }
 
     fn words(&self, index: u32) -> Result<Vec<u32>, Error> {
-        let read = match self.elf.header().endian {
-            Endian::Little => u32::from_le_bytes,
-            Endian::Big => u32::from_be_bytes,
-        };
-        Ok(self.data(index)?.as_chunks().0.iter().copied().map(read).collect())
+        let endian = self.elf.header().endian;
+        Ok(self.data(index)?.as_chunks().0.iter().map(|&word| endian.read_u32(word)).collect())
     }
 
     fn set_words(&mut self, index: u32, words: impl IntoIterator<Item = u32>) -> Result<(), Error> {

@@ -9,7 +9,7 @@ use crate::{FileType, SectionFlags, SectionHeader, SectionType, SegmentHeader, S
 /// `SHT_GNU_verdef`, `SHT_GNU_verneed` and `SHT_GNU_versym`.
 const VERSION_TYPES: Range<u32> = 0x6fff_fffd..0x7000_0000;
 /// No linker puts more sections than this before the relocations.
-const MOST_MOVED: usize = 32;
+const MAX_MOVED: usize = 32;
 /// A copy up to this size costs less than moving more sections would.
 const NEGLIGIBLE: u64 = 256;
 
@@ -98,7 +98,7 @@ impl Splice<'_> {
             end = section.offset + section.size;
             let is_changed = self.changes.iter().any(|change| change.index == index);
             if end > limit
-                || run.len() == MOST_MOVED
+                || run.len() == MAX_MOVED
                 || is_changed
                 || self.attachment(section).is_none()
             {

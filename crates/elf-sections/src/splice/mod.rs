@@ -35,7 +35,10 @@ use core::ops::Range;
 
 use gpubin_bytes::{Pieces, limits};
 
-use crate::{Elf, Error, ErrorKind, SectionHeader, SectionType, SegmentHeader, SegmentType};
+use crate::table::Decode;
+use crate::{
+    Elf, Error, ErrorKind, Header, SectionHeader, SectionType, SegmentHeader, SegmentType,
+};
 
 /// Sums of a few addresses below this cannot overflow.
 const MAX_ADDRESS: u64 = 1 << 60;
@@ -43,6 +46,8 @@ const MAX_ADDRESS: u64 = 1 << 60;
 const MAX_ALIGNMENT: u64 = 1 << 26;
 /// Each takes a pass over the headers and the relocations.
 const MAX_CHANGES: u64 = 16;
+/// Planning compares each with the sections that may move. Linkers write about a dozen.
+const MAX_SEGMENTS: u64 = 1 << 10;
 
 /// Where a part of a section went. Both ranges count from the section's start.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +64,8 @@ pub struct Splice<'a> {
     elf: Elf<'a>,
     sections: Vec<SectionHeader>,
     segments: Vec<SegmentHeader>,
+    /// The loaded segments that have bytes in the file, by address.
+    mapped: Vec<SegmentHeader>,
     /// In the order of the file.
     changes: Vec<Change<'a>>,
     /// The addresses of the words that hold an address without any relocation.
@@ -85,7 +92,12 @@ pub struct Spliced<'a> {
 }
 
 impl<'a> Splice<'a> {
-    /// Starts to edit `elf`, all of whose sections and segments must lie within it.
+    /// Starts to edit `elf`.
+    ///
+    /// # Errors
+    ///
+    /// If a section or a segment lies outside the file or is aligned to more than 64 MiB, or if
+    /// there are more than 1,024 segments.
     pub fn new(elf: Elf<'a>) -> Result<Self, Error> {
         let at = elf.input().offset();
         let check = |address: u64, size: u64, alignment: u64| {
@@ -108,8 +120,11 @@ impl<'a> Splice<'a> {
         }
         let sections = elf.sections().map(|section| section.header).collect();
         let segments: Vec<_> = elf.segments().map(|segment| segment.header).collect();
-        limits::check(segments.len() as u64, 1 << 10, "the count of segments", at)?;
-        Ok(Self { elf, sections, segments, changes: Vec::new(), declared: Vec::new() })
+        limits::check(segments.len() as u64, MAX_SEGMENTS, "the count of segments", at)?;
+        let mut mapped = segments.clone();
+        mapped.retain(|segment| segment.kind == SegmentType::LOAD && segment.file_size > 0);
+        mapped.sort_by_key(|segment| segment.address);
+        Ok(Self { elf, sections, segments, mapped, changes: Vec::new(), declared: Vec::new() })
     }
 
     /// The most bytes that a section can take without going to another address.
@@ -182,7 +197,7 @@ impl<'a> Splice<'a> {
 
     /// What takes room in the file: the header, both tables and the sections.
     fn parts(&self) -> impl Iterator<Item = Range<u64>> {
-        let header = 0..<crate::Header as crate::table::Decode>::size(self.elf.header().class);
+        let header = 0..Header::size(self.elf.header().class);
         let sections = self.sections.iter().skip(1).filter_map(stored_range);
         [header, self.segment_table(), self.section_table()].into_iter().chain(sections)
     }

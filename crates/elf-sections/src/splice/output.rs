@@ -9,7 +9,7 @@ use gpubin_bytes::Pieces;
 
 use super::layout::{Plan, Spot};
 use super::{Move, Splice, Spliced, contains, file_range, stored_range};
-use crate::{Class, Endian, Error, ErrorKind, Header, SectionHeader, SectionType};
+use crate::{Endian, Error, ErrorKind, Header, SectionHeader, SectionType};
 use crate::{SegmentHeader, SegmentType, SymbolTable};
 
 /// `DT_HASH`, `DT_STRTAB`, `DT_SYMTAB`, `DT_GNU_HASH`, `DT_VERSYM`, `DT_VERDEF` and `DT_VERNEED`.
@@ -125,7 +125,6 @@ impl<'a> Splice<'a> {
         }
 
         let word_size = self.word_size();
-        let usual_stride = if self.elf.header().class == Class::Elf32 { 16 } else { 24 };
         for kind in [SectionType::SYMTAB, SectionType::DYNSYM] {
             let Some(table) = self.elf.section_by_type(kind) else { continue };
             for symbol in SymbolTable::parse(&self.elf, &table)?.iter() {
@@ -137,8 +136,7 @@ impl<'a> Splice<'a> {
                     continue;
                 }
                 // In both classes, the value and the size are the second and the third word.
-                let at = table.header.offset
-                    + u64::from(symbol.index()) * table.header.entry_size.max(usual_stride);
+                let at = table.header.offset + u64::from(symbol.index()) * table.symbol_stride();
                 let new_start = follow(index, start, false);
                 put(at + word_size, base(index).wrapping_add(new_start));
                 if symbol.size() > 0 {

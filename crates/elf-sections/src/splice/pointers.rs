@@ -2,9 +2,14 @@
 
 use alloc::vec::Vec;
 
+use gpubin_bytes::limits;
+
 use super::{Splice, file_range};
-use crate::{Class, Endian, Error, FileType, Machine, Relocation, Section, SectionFlags};
+use crate::{Budget, Endian, Error, FileType, Machine, Relocation, Section, SectionFlags};
 use crate::{SectionType, SymbolTable, SymbolType};
+
+/// Reading one takes a pass over the section headers. A linker writes two at most.
+const MAX_SYMBOL_TABLES: u64 = 16;
 
 /// One reference to a section.
 pub(super) struct Pointer {
@@ -48,7 +53,7 @@ impl Splice<'_> {
 
     /// The size of an address.
     pub fn word_size(&self) -> u64 {
-        if self.elf.header().class == Class::Elf32 { 4 } else { 8 }
+        self.elf.header().class.word_size()
     }
 
     /// The word that the file holds for `address`, before any relocation.
@@ -66,10 +71,10 @@ impl Splice<'_> {
     }
 
     fn offset_of_word(&self, address: u64) -> Option<u64> {
-        self.loads().find_map(|load| {
-            let offset = load.offset.checked_add(address.checked_sub(load.address)?)?;
-            (offset.checked_add(self.word_size())? <= file_range(load).end).then_some(offset)
-        })
+        let after = self.mapped.partition_point(|load| load.address <= address);
+        let load = self.mapped[..after].last()?;
+        let offset = load.offset.checked_add(address - load.address)?;
+        (offset.checked_add(self.word_size())? <= file_range(load).end).then_some(offset)
     }
 
     /// What a symbol's value, or a pointer, is at the start of a section.
@@ -79,21 +84,18 @@ impl Splice<'_> {
 
     /// The pointers into any of `sections`.
     pub(super) fn pointers(&self, sections: &[usize]) -> Result<Vec<Pointer>, Error> {
-        let mut finder = Finder { splice: self, sections, symbols: None, found: Vec::new() };
-        let mut budget = self.elf.input().len();
+        let mut finder = Finder { splice: self, sections, symbols: Vec::new(), found: Vec::new() };
+        let size = self.elf.input().len();
+        let mut tables = Budget::disjoint(size, "the total size of the relocation tables");
+        let mut words = Budget::disjoint(size, "the total size of the relocated words");
         for section in self.elf.sections() {
             let kind = section.header.kind;
             if !matches!(kind, SectionType::REL | SectionType::RELA | SectionType::RELR) {
                 continue;
             }
-            budget = budget.checked_sub(section.header.size).ok_or_else(|| {
-                self.error_at(
-                    section.index as usize,
-                    crate::ErrorKind::Overlap { what: "a relocation table" },
-                )
-            })?;
+            tables.spend(section.header.size, section.data()?.offset())?;
             match kind {
-                SectionType::RELR => finder.add_packed(&section),
+                SectionType::RELR => finder.add_packed(&section, &mut words)?,
                 _ => finder.add_relocations(&section)?,
             }
         }
@@ -105,8 +107,8 @@ impl Splice<'_> {
 struct Finder<'s, 'a> {
     splice: &'s Splice<'a>,
     sections: &'s [usize],
-    /// The symbol table that was last used, and its index.
-    symbols: Option<(u32, SymbolTable<'a>)>,
+    /// The symbol tables that have been used, each with its index.
+    symbols: Vec<(u32, SymbolTable<'a>)>,
     found: Vec<Pointer>,
 }
 
@@ -130,18 +132,20 @@ impl<'a> Finder<'_, 'a> {
     }
 
     /// An even entry is an address. An odd one is a bit for each of the words that come next.
-    fn add_packed(&mut self, table: &Section<'a>) {
+    fn add_packed(&mut self, table: &Section<'a>, words: &mut Budget) -> Result<(), Error> {
         let (splice, size) = (self.splice, self.splice.word_size());
         let offsets = (0..table.header.size / size).map(|index| table.header.offset + index * size);
-        let mut next: u64 = 0;
+        let (at, mut next) = (table.data()?.offset(), 0_u64);
         for entry in offsets.filter_map(|offset| splice.read_word(offset)) {
             let (start, bits, count) =
                 if entry & 1 == 0 { (entry, 1, 1) } else { (next, entry >> 1, size * 8 - 1) };
             for bit in (0..count).filter(|bit| bits >> bit & 1 == 1) {
+                words.spend(size, at)?;
                 self.add_word(start.wrapping_add(bit * size));
             }
             next = start.wrapping_add(count * size);
         }
+        Ok(())
     }
 
     fn add_relocations(&mut self, table: &Section<'a>) -> Result<(), Error> {
@@ -172,18 +176,29 @@ impl<'a> Finder<'_, 'a> {
         Ok(())
     }
 
+    fn symbol_table(&mut self, index: u32) -> Result<SymbolTable<'a>, Error> {
+        if let Some(&(_, table)) = self.symbols.iter().find(|(known, _)| *known == index) {
+            return Ok(table);
+        }
+        let (elf, count) = (&self.splice.elf, self.symbols.len() as u64 + 1);
+        limits::check(
+            count,
+            MAX_SYMBOL_TABLES,
+            "the count of symbol tables",
+            elf.input().offset(),
+        )?;
+        let table = SymbolTable::parse(elf, &elf.section(index)?)?;
+        self.symbols.push((index, table));
+        Ok(table)
+    }
+
     /// The section, the target and the symbol's own place, if the symbol is in one of the sections.
     fn through_symbol(
         &mut self,
         table: &Section<'a>,
         relocation: &Relocation,
     ) -> Result<Option<(usize, u64, Option<u64>)>, Error> {
-        let (elf, link) = (&self.splice.elf, table.header.link);
-        let symbols = match self.symbols {
-            Some((index, symbols)) if index == link => symbols,
-            _ => self.symbols.insert((link, SymbolTable::parse(elf, &elf.section(link)?)?)).1,
-        };
-        let symbol = symbols.get(relocation.symbol)?;
+        let symbol = self.symbol_table(table.header.link)?.get(relocation.symbol)?;
         let section = symbol.section_index().map(|index| index as usize);
         let Some(section) = section.filter(|index| self.sections.contains(index)) else {
             return Ok(None);

@@ -5,13 +5,12 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
+use gpubin_bytes::limits::MAX_METADATA_DEPTH;
 use granit_parser::{Event, Parser, StrInput};
 use rmp::encode::{self, ByteBuf};
 
 use super::schema;
 use crate::object::{NOTE_METADATA, OWNER};
-
-const MAX_DEPTH: usize = 64;
 
 /// What is wrong with metadata, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,9 +76,10 @@ impl<'a> Reader<'a> {
     }
 
     /// The next node, or `None` at the end of its collection.
-    fn node(&mut self, depth: usize) -> Result<Option<Node<'a>>, MetadataError> {
-        if depth > MAX_DEPTH {
-            return Err(self.error(format!("the metadata is nested more than {MAX_DEPTH} deep")));
+    fn node(&mut self, depth: u64) -> Result<Option<Node<'a>>, MetadataError> {
+        if depth > MAX_METADATA_DEPTH {
+            let message = format!("the metadata is nested more than {MAX_METADATA_DEPTH} deep");
+            return Err(self.error(message));
         }
         loop {
             let (event, span) = match self.parser.next() {
@@ -111,11 +111,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn nodes(&mut self, depth: usize) -> Result<Vec<Node<'a>>, MetadataError> {
+    fn nodes(&mut self, depth: u64) -> Result<Vec<Node<'a>>, MetadataError> {
         core::iter::from_fn(|| self.node(depth + 1).transpose()).collect()
     }
 
-    fn map(&mut self, depth: usize) -> Result<Value<'a>, MetadataError> {
+    fn map(&mut self, depth: u64) -> Result<Value<'a>, MetadataError> {
         let mut nodes = self.nodes(depth)?.into_iter();
         let mut pairs: Vec<_> = core::iter::from_fn(|| nodes.next().zip(nodes.next())).collect();
         let is_bad =

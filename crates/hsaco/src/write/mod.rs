@@ -26,8 +26,8 @@ const INDEX_ABSOLUTE: u16 = 0xfff1;
 
 /// Sections and symbols that are not laid out yet: what an assembler makes.
 ///
-/// Its methods panic if an index or an offset in it points at nothing, or if it has more than
-/// [`MAX_SECTIONS`].
+/// Its methods panic if an index or an offset in it points at nothing, if its version is below 2,
+/// or if it has more than [`MAX_SECTIONS`].
 #[derive(Clone, Debug)]
 pub struct Module {
     /// What it runs on.

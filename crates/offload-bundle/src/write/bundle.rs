@@ -27,10 +27,12 @@ impl<'a> BundleWriter<'a> {
 
     /// An empty bundle with the alignment that `bundle` has. Only the table of that is read.
     pub fn aligned_like(bundle: &Bundle<'_>) -> Self {
-        const MOST: u64 = 1 << 16;
+        const MAX_ALIGNMENT: u64 = 1 << 16;
+        // Empty payloads can lie anywhere, and must not pad a tiny bundle out.
+        let limit = bundle.size().clamp(Self::HIP_ALIGNMENT, MAX_ALIGNMENT).next_power_of_two();
         match bundle.entries().fold(0, |bits, entry| bits | entry.raw().offset.get()) {
             0 => Self::new(1),
-            bits => Self::new(1 << (bits | MOST).trailing_zeros()),
+            bits => Self::new(1 << (bits | limit).trailing_zeros()),
         }
     }
 
@@ -70,7 +72,11 @@ impl<'a> BundleWriter<'a> {
         }
     }
 
-    /// The bundle. It fails if the table is past the [`limits`].
+    /// The bundle.
+    ///
+    /// # Errors
+    ///
+    /// If the table is past the [`limits`].
     pub fn finish(self) -> Result<Pieces<'a>, Error> {
         if let Some(bytes) = self.unedited {
             return Ok(bytes.into());
