@@ -74,8 +74,14 @@ impl<'a> Elf<'a> {
     /// The sections, in the order of their table.
     #[inline]
     pub fn sections(&self) -> impl DoubleEndedIterator<Item = Section<'a>> + Clone + use<'a> {
-        let elf = *self;
-        self.sections.iter().map(move |(index, header)| elf.view(index, header))
+        let (file, names, layout) = (self.input, self.section_names, self.sections.layout);
+        self.sections.iter().map(move |(index, header)| Section {
+            index,
+            header,
+            file,
+            names,
+            layout,
+        })
     }
 
     /// Each section with its name, or else why it has none.
@@ -98,7 +104,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The section with this index.
-    #[inline]
+    #[inline(always)]
     pub fn section(&self, index: u32) -> Result<Section<'a>, Error> {
         Ok(self.view(index, self.sections.require(index, "section")?))
     }
@@ -109,6 +115,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The first section of this type.
+    #[inline]
     pub fn section_by_type(&self, kind: SectionType) -> Option<Section<'a>> {
         self.sections().find(|section| section.header().kind == kind)
     }

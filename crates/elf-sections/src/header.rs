@@ -132,6 +132,7 @@ decode!(Header, Ehdr32, Ehdr64, |raw, layout| Self {
 
 impl Header {
     /// Reads the header. It needs only the first 64 bytes of the file.
+    #[inline]
     pub fn parse<'a>(input: impl Into<Input<'a>>) -> Result<Self, Error> {
         const WHAT: &str = "ELF header";
         let input = input.into();
@@ -150,6 +151,7 @@ impl Header {
         Layout { class, endian }.read(input, 0, WHAT)
     }
 
+    #[inline]
     pub(crate) fn layout(&self) -> Layout {
         Layout { class: self.class, endian: self.endian }
     }
@@ -157,6 +159,7 @@ impl Header {
 
 impl Layout {
     /// The one record at `at`.
+    #[inline(always)]
     pub(crate) fn read<T: Decode>(
         self,
         input: Input<'_>,

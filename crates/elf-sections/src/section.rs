@@ -117,7 +117,7 @@ impl<'a> Section<'a> {
     }
 
     /// Its name, which is empty if the file names no sections.
-    #[inline]
+    #[inline(always)]
     pub fn name(&self) -> Result<&'a [u8], Error> {
         let Some(names) = self.names else { return Ok(b"") };
         Ok(names.c_str(self.header.name_offset.into(), "section name")?)

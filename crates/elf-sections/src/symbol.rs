@@ -145,7 +145,7 @@ impl<'a> Symbol<'a> {
     }
 
     /// Its name.
-    #[inline]
+    #[inline(always)]
     pub fn name(&self) -> Result<&'a [u8], Error> {
         Ok(self.names.c_str(self.entry.name_offset.into(), "symbol name")?)
     }

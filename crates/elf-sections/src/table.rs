@@ -71,6 +71,7 @@ impl<'a, T: Decode + Copy> Table<'a, T> {
     }
 
     /// The `count` records at `at`, each `stride` bytes after the last.
+    #[inline(always)]
     pub(crate) fn parse(
         file: Input<'a>,
         layout: Layout,
@@ -96,6 +97,7 @@ impl<'a, T: Decode + Copy> Table<'a, T> {
     }
 
     /// The records that fill a section.
+    #[inline]
     pub(crate) fn filling(
         data: Input<'a>,
         layout: Layout,
@@ -106,16 +108,18 @@ impl<'a, T: Decode + Copy> Table<'a, T> {
         Self::parse(data, layout, (0, data.len().div_ceil(stride), stride), what)
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> u32 {
         self.count
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, index: u32) -> Option<T> {
-        T::decode(self.layout, self.input.skip(u64::from(index) * u64::from(self.stride)).bytes())
+        let at = usize::try_from(u64::from(index) * u64::from(self.stride)).ok()?;
+        T::decode(self.layout, self.input.bytes().get(at..)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn require(&self, index: u32, what: &'static str) -> Result<T, Error> {
         let kind = ErrorKind::NoSuchIndex { what, index, count: self.count };
         self.get(index).ok_or_else(|| Error::new(self.input.offset(), kind))
