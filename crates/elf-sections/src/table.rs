@@ -71,6 +71,7 @@ impl<'a, T: Decode + Copy> Table<'a, T> {
     }
 
     /// The `count` records at `at`, each `stride` bytes after the last.
+    #[inline(always)]
     pub(crate) fn parse(
         file: Input<'a>,
         layout: Layout,
@@ -90,27 +91,35 @@ impl<'a, T: Decode + Copy> Table<'a, T> {
         }
     }
 
-    /// The records that fill a section. Its `entry_size` may be left as 0.
+    /// How far apart the records of a section are. Its `entry_size` may be left as 0.
+    pub(crate) fn stride(layout: Layout, entry_size: u64) -> u64 {
+        if entry_size == 0 { T::size(layout.class) } else { entry_size }
+    }
+
+    /// The records that fill a section.
+    #[inline]
     pub(crate) fn filling(
         data: Input<'a>,
         layout: Layout,
         entry_size: u64,
         what: &'static str,
     ) -> Result<Self, Error> {
-        let stride = if entry_size == 0 { T::size(layout.class) } else { entry_size };
+        let stride = Self::stride(layout, entry_size);
         Self::parse(data, layout, (0, data.len().div_ceil(stride), stride), what)
     }
 
+    #[inline]
     pub(crate) fn len(&self) -> u32 {
         self.count
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, index: u32) -> Option<T> {
-        T::decode(self.layout, self.input.skip(u64::from(index) * u64::from(self.stride)).bytes())
+        let at = usize::try_from(u64::from(index) * u64::from(self.stride)).ok()?;
+        T::decode(self.layout, self.input.bytes().get(at..)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn require(&self, index: u32, what: &'static str) -> Result<T, Error> {
         let kind = ErrorKind::NoSuchIndex { what, index, count: self.count };
         self.get(index).ok_or_else(|| Error::new(self.input.offset(), kind))
