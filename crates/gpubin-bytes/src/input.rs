@@ -121,10 +121,10 @@ impl<'a> Input<'a> {
     }
 
     /// The NUL-terminated string at `at`, without its NUL.
-    #[inline]
+    #[inline(always)]
     pub fn c_str(self, at: u64, what: &'static str) -> Result<&'a [u8], Error> {
         let text = self.tail(at, what)?.take(limits::MAX_NAME_LENGTH + 1);
-        match memchr::memchr(0, text.bytes) {
+        match find_nul(text.bytes) {
             Some(len) => Ok(&text.bytes[..len]),
             None => {
                 limits::check(text.len(), limits::MAX_NAME_LENGTH, "name length", text.offset)?;
@@ -169,10 +169,22 @@ impl<'a> Input<'a> {
         self.error(at, ErrorKind::Unsupported { what, value: value.into() })
     }
 
-    #[cold]
+    // A call would take the address of `self`, and so keep the whole view that holds it in memory.
+    #[inline]
     fn out_of_bounds(self, at: u64, need: u64, what: &'static str) -> Error {
         Error::out_of_bounds(self.offset, self.len(), at, need, what)
     }
+}
+
+/// Most names are short, so the call through which `memchr` picks its instructions would cost as
+/// much as the search. SSE2 needs no such choice.
+#[inline]
+fn find_nul(bytes: &[u8]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(nul) = memchr::arch::x86_64::sse2::memchr::One::new(0) {
+        return nul.find(bytes);
+    }
+    memchr::memchr(0, bytes)
 }
 
 impl Error {
