@@ -48,10 +48,14 @@ mod image;
 mod instruction;
 mod isa;
 mod key;
+#[cfg(any(feature = "assembler", feature = "listing"))]
+pub mod limits;
 mod line;
 #[cfg(feature = "listing")]
 mod listing;
 mod named;
+#[cfg(feature = "listing")]
+mod names;
 mod operand;
 mod parse;
 mod place;

@@ -21,7 +21,9 @@ pub(super) fn argument<'t>(line: &mut Line<'t>) -> Result<Cow<'t, str>> {
         }
         let token = match line.rest().as_bytes() {
             [b'=' | b'!' | b'<' | b'>', b'=', ..] => {
-                [&line.rest()[..2], line.take_token(), line.take_token()][0]
+                let comparison = &line.rest()[..2];
+                line.advance(comparison.len());
+                comparison
             }
             [b'=', ..] => return Err(line.expected("an argument")),
             _ => line.take_token(),
@@ -53,10 +55,13 @@ impl Run<'_, '_> {
     pub(super) fn argument<'t>(&mut self, line: &mut Line<'t>) -> Result<Cow<'t, str>> {
         if self.is_altmacro && line.eat(b'%') {
             Ok(self.integer(line)?.to_string().into())
-        } else if self.is_altmacro
-            && let Some(text) = bracketed(line)
-        {
-            Ok(text.into())
+        } else if self.is_altmacro && line.peek(0) == b'<' {
+            if let Some(text) = bracketed(line) {
+                return Ok(text.into());
+            }
+            // The next argument may search the same text for a `>` again.
+            self.charge(line.rest().len(), &(line.at..line.at + 1))?;
+            argument(line)
         } else {
             argument(line)
         }

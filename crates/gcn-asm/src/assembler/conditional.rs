@@ -1,5 +1,6 @@
 //! `.if` and its kin.
 
+use alloc::format;
 use core::ops::Range;
 
 use super::diagnostic::{Fault, Result};
@@ -7,6 +8,7 @@ use super::directive::lowercase;
 use super::line::Line;
 use super::run::Run;
 use super::source::Site;
+use crate::limits::MAX_OPEN_CONDITIONS;
 
 /// An open `.if`.
 pub(super) struct Condition {
@@ -71,6 +73,11 @@ impl Run<'_, '_> {
                 let open =
                     self.conditions.last_mut().filter(|open| !open.has_else).ok_or_else(stray)?;
                 (open.is_active, open.has_else) = (false, test.is_none());
+            }
+            _ if test.is_some() && self.conditions.len() == MAX_OPEN_CONDITIONS => {
+                let message =
+                    format!("conditions are nested past the limit of {MAX_OPEN_CONDITIONS}");
+                return Err(Fault::new(span.clone(), message).fatal());
             }
             _ if test.is_some() => {
                 let (site, is_settled) = (self.frames.outermost(span.clone()), self.is_skipping());

@@ -13,7 +13,7 @@ use super::data::Field;
 use super::diagnostic::{Fault, Result, did_you_mean};
 use super::line::{Line, Lines};
 use super::operation::Operator;
-use super::run::Run;
+use super::run::{Flow, Run};
 use super::source::Site;
 use super::symbols::{Meaning, Node, Position, Value};
 use crate::descriptor::{ENTRY_OFFSET, KEYS, Key, SIZE, pack};
@@ -45,6 +45,7 @@ impl Run<'_, '_> {
                 break;
             } else if !line.is_done()
                 && line.peek(0) != b'#'
+                && self.flow != Flow::End
                 && let Err(fault) = self.key(line, processor, &mut descriptor)
             {
                 self.report(self.frames.current, fault);

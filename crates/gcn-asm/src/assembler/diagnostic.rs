@@ -129,17 +129,14 @@ pub(super) fn did_you_mean<'a>(
 
 /// The Levenshtein distance, if it is at most `most`. The crates that have it need `std`.
 fn distance(one: &[u8], other: &[u8], most: usize) -> Option<usize> {
-    let mut row: Vec<_> = (0..=other.len()).collect();
-    for (done, byte) in one.iter().enumerate() {
-        let mut diagonal = core::mem::replace(&mut row[0], done + 1);
-        for (at, other) in other.iter().enumerate() {
-            let replaced = diagonal + usize::from(!byte.eq_ignore_ascii_case(other));
-            diagonal = row[at + 1];
-            row[at + 1] = replaced.min(row[at].min(diagonal) + 1);
-        }
-        if row.iter().all(|&edits| edits > most) {
-            return None;
-        }
+    let common = one.iter().zip(other).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+    let (one, other) = (&one[common..], &other[common..]);
+    if one.is_empty() || other.is_empty() {
+        return Some(one.len() + other.len()).filter(|&edits| edits <= most);
     }
-    Some(row[other.len()]).filter(|&edits| edits <= most)
+    let most = most.checked_sub(1)?;
+    let after_one_edit = [(&one[1..], &other[1..]), (&one[1..], other), (one, &other[1..])];
+    let distances =
+        after_one_edit.into_iter().filter_map(|(one, other)| distance(one, other, most));
+    Some(1 + distances.min()?)
 }

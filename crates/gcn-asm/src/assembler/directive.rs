@@ -13,7 +13,8 @@ use super::Target;
 use super::diagnostic::{Fault, Result, did_you_mean};
 use super::line::{Line, Lines};
 use super::run::{Flow, Run};
-use super::sections::{implied, type_word};
+use super::section_directive::type_word;
+use super::sections::implied;
 use super::symbols::{Meaning, Symbol, Value};
 
 pub(super) fn lowercase(word: &str) -> Cow<'_, str> {

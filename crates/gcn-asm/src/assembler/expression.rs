@@ -7,14 +7,13 @@ use core::ops::RangeInclusive;
 use hsaco::write::RelocationKind;
 
 use super::diagnostic::{Fault, Result};
+use super::expansion::{COST_OF_RECORD, COST_OF_TERM};
 use super::line::{Line, unescape};
 use super::operation::{Function, Operator};
 use super::run::Run;
 use super::symbols::{Node, Value};
+use crate::limits::MAX_EXPRESSION_DEPTH;
 use crate::{ErrorKind, Evaluator, Numbers};
-
-/// How deep parentheses and signs may be.
-const MAX_DEPTH: usize = 100;
 
 const SPECIFIERS: [(&str, RelocationKind); 9] = [
     ("@abs32@lo", RelocationKind::Abs32Lo),
@@ -80,11 +79,12 @@ impl Run<'_, '_> {
 
     /// An expression with no operator outside its parentheses.
     pub(super) fn primary(&mut self, line: &mut Line, depth: usize) -> Result<Value> {
+        self.charge_step(COST_OF_TERM, &(line.at..line.at))?;
         let first = line.peek(0);
         match first {
-            _ if depth > MAX_DEPTH => {
-                Err(line.expected(&format!("an expression within the limit of {MAX_DEPTH} levels")))
-            }
+            _ if depth > MAX_EXPRESSION_DEPTH => Err(line.expected(&format!(
+                "an expression within the limit of {MAX_EXPRESSION_DEPTH} levels"
+            ))),
             b'0'..=b'9' => self.number(line),
             b'.' if line.peek(1).is_ascii_digit()
                 && let Some(value) = float(line) =>
@@ -175,6 +175,7 @@ impl Run<'_, '_> {
             let mut arguments = Vec::new();
             while line.eat(if arguments.is_empty() { b'(' } else { b',' }) {
                 arguments.push(self.binary(line, 1, depth + 1)?);
+                self.foresee(arguments.len() * COST_OF_RECORD, &line.since(before.at))?;
             }
             line.expect(b')')?;
             if let Some(count) = count.filter(|&count| count != arguments.len()) {

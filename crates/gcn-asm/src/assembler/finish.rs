@@ -24,6 +24,7 @@ impl Run<'_, '_> {
         let Ok(target) = self.target(&(0..0)).map_err(|fault| self.report(0, fault)) else {
             return Vec::new();
         };
+        self.sections.add_unstored();
         for descriptor in take(&mut self.descriptors) {
             if !self.has_enough_errors()
                 && let Err(fault) = self.write_descriptor(&descriptor, target)
@@ -248,7 +249,7 @@ impl Run<'_, '_> {
         let binding = match symbol.binding {
             Some(Binding::WEAK) => Binding::WEAK,
             _ if definition == Definition::Undefined => Binding::GLOBAL,
-            binding => binding.filter(|_| self.symbols.is_current(index)).unwrap_or(Binding::LOCAL),
+            binding => binding.filter(|_| symbol.is_current).unwrap_or(Binding::LOCAL),
         };
         let (name, kind, visibility) = (symbol.name.to_string(), symbol.kind, symbol.visibility);
         Some(write::Symbol { name, definition, size: size as u64, kind, binding, visibility })

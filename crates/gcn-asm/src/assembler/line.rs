@@ -38,19 +38,25 @@ impl<'t> Iterator for Lines<'t> {
 }
 
 /// The length of the string or character constant at the start of `bytes`, or 1 if there is none.
+///
+/// A quote that is not closed reaches up to the last escaped one, so that the rest of the line is
+/// not searched again from each.
 pub(super) fn quoted_length(bytes: &[u8]) -> usize {
     match bytes {
         [b'\'', b'\\', 0..0x80, b'\'', ..] => 4,
         [b'\'', 0..0x80, b'\'', ..] => 3,
         [b'"', ..] => {
-            let mut at = 1;
+            let (mut at, mut unclosed) = (1, 1);
             while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != b'\n') {
+                if bytes[at..].starts_with(b"\\\"") {
+                    unclosed = at + 1;
+                }
                 at += if byte == b'\\' { 2 } else { 1 };
                 if byte == b'"' {
                     return at;
                 }
             }
-            1
+            unclosed
         }
         _ => 1,
     }

@@ -1,90 +1,29 @@
-//! `.macro`, `.rept`, `.irp` and `.irpc`: bodies, parameters and substitution.
+//! `.macro`, `.rept`, `.irp` and `.irpc`: definitions, calls and expansion.
 
 use alloc::borrow::Cow;
 use alloc::format;
 use alloc::rc::Rc;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use core::cell::{Cell, OnceCell};
 use core::fmt::Write;
 use core::ops::Range;
 
 use super::argument::argument;
 use super::diagnostic::{Fault, Result, did_you_mean};
+use super::expansion::{self, COST_OF_EXPANSION, COST_OF_RECORD};
 use super::line::{Line, Lines};
-use super::run::{COST_OF_EXPANSION, Flow, Run};
-use super::source::{Frame, Origin, Site, Text};
-use crate::line::is_word;
+use super::run::{Flow, Run};
+use super::source::{Frame, Origin, Text};
+use super::template::{Macro, Parameter, Piece};
+use crate::limits::{MAX_OPEN_MACROS, MAX_PARAMETERS};
 
-/// How deep macros may call macros, as in LLVM.
-const MAX_OPEN_MACROS: usize = 20;
-const MAX_PARAMETERS: usize = 256;
+/// What a parameter counts for in each call, and a piece of a body once.
+const COST_OF_PARAMETER: usize = 8;
+const COST_OF_PIECE: usize = 24;
 /// Once a `.rept` has added this much, its other rounds are taken to go on at the same pace.
 const TELLING_EXPANSION: usize = 16 << 20;
 
 const REPETITIONS: [&str; 4] = [".rept", ".rep", ".irp", ".irpc"];
-
-#[derive(Default)]
-struct Parameter {
-    name: String,
-    default: String,
-    is_required: bool,
-    takes_the_rest: bool,
-}
-
-enum Piece {
-    Text(Range<usize>),
-    Parameter(usize),
-    /// `\@`.
-    AllExpansions,
-    /// `\+`.
-    OwnExpansions,
-}
-
-#[derive(Default)]
-pub(super) struct Macro {
-    parameters: Vec<Parameter>,
-    body: Site,
-    /// The body in pieces, without and with `.altmacro`.
-    pieces: [OnceCell<Vec<Piece>>; 2],
-    expansions: Cell<usize>,
-}
-
-impl Macro {
-    fn split(&self, text: &str, is_altmacro: bool) -> Vec<Piece> {
-        let Range { start: mut at, end } = self.body.span;
-        let bytes = &text.as_bytes()[..end];
-        let (mut pieces, mut copied) = (Vec::new(), at);
-        while at < end {
-            let escaped = usize::from(bytes[at] == b'\\');
-            let name = &bytes[at + escaped..];
-            let name = &name[..name.iter().take_while(|&&byte| is_word(byte)).count()];
-            let length = escaped + name.len();
-            let parameter = || self.parameters.iter().position(|it| it.name.as_bytes() == name);
-            let (piece, length) = match bytes[at..] {
-                [b'\\', b'@', ..] => (Some(Piece::AllExpansions), 2),
-                [b'\\', b'+', ..] => (Some(Piece::OwnExpansions), 2),
-                [b'\\', b'(', b')', ..] => (None, 3),
-                _ if (is_altmacro || escaped == 1)
-                    && let Some(index) = parameter() =>
-                {
-                    let joins = is_altmacro && bytes.get(at + length) == Some(&b'&');
-                    (Some(Piece::Parameter(index)), length + usize::from(joins))
-                }
-                _ => {
-                    at += length.max(1);
-                    continue;
-                }
-            };
-            pieces.push(Piece::Text(copied..at));
-            pieces.extend(piece);
-            at += length;
-            copied = at;
-        }
-        pieces.push(Piece::Text(copied..end));
-        pieces
-    }
-}
 
 /// Skips the lines up to the one that closes a body, and returns where they are.
 fn body(
@@ -118,18 +57,18 @@ impl Run<'_, '_> {
         let body = self.body(lines, &[".macro"], &[".endm", ".endmacro"], &span)?;
         let start = line.at;
         let (name, name_span) = (line.name()?, line.since(start));
-        let mut parameters: Vec<Parameter> = Vec::new();
+        let mut new = Macro { body: self.frames.keep(body), ..Macro::default() };
         line.eat(b',');
         while !line.is_done() {
             let start = line.at;
             let mut parameter =
                 Parameter { name: line.name()?.to_string(), ..Parameter::default() };
             let refuse = |message| Err(Fault::new(line.since(start), message));
-            if parameters.iter().any(|it| it.name == parameter.name) {
+            if new.by_name.contains_key(&parameter.name) {
                 return refuse("the macro has this parameter already".to_string());
-            } else if parameters.last().is_some_and(|it| it.takes_the_rest) {
+            } else if new.parameters.last().is_some_and(|it| it.takes_the_rest) {
                 return refuse("no parameter can follow a `:vararg` one".to_string());
-            } else if parameters.len() == MAX_PARAMETERS {
+            } else if new.parameters.len() == MAX_PARAMETERS {
                 return refuse(format!(
                     "the macro is past the limit of {MAX_PARAMETERS} parameters"
                 ));
@@ -145,11 +84,11 @@ impl Run<'_, '_> {
             if line.eat(b'=') {
                 parameter.default = argument(line)?.into_owned();
             }
-            parameters.push(parameter);
+            new.add(parameter);
             line.eat(b',');
         }
-        let new = Rc::new(Macro { parameters, body: self.frames.keep(body), ..Macro::default() });
-        match self.macros.try_insert(name.to_string(), new) {
+        self.charge(2 * new.parameters.len() * COST_OF_RECORD, &span)?;
+        match self.macros.try_insert(name.to_string(), Rc::new(new)) {
             Ok(_) => Ok(()),
             Err(_) => Err(Fault::new(name_span, format!("the macro `{name}` is already defined"))),
         }
@@ -169,6 +108,7 @@ impl Run<'_, '_> {
 
     pub(super) fn call(&mut self, called: &Macro, mut line: Line, span: Range<usize>) -> Result {
         let parameters = &called.parameters;
+        self.charge(parameters.len() * COST_OF_PARAMETER, &span)?;
         let mut given: Vec<Option<Cow<str>>> = alloc::vec![None; parameters.len()];
         let (mut position, mut has_names) = (0, false);
         while !line.is_done() {
@@ -176,7 +116,7 @@ impl Run<'_, '_> {
             let name = after.take_word();
             let index = if !name.is_empty() && after.peek(1) != b'=' && after.eat(b'=') {
                 (line, has_names) = (after, true);
-                parameters.iter().position(|it| it.name == name).ok_or_else(|| {
+                called.by_name.get(name).copied().ok_or_else(|| {
                     let help = did_you_mean(name, parameters.iter().map(|it| &*it.name));
                     Fault::new(start..start + name.len(), "the macro has no such parameter")
                         .help(help)
@@ -220,6 +160,23 @@ impl Run<'_, '_> {
         result.map(drop)
     }
 
+    /// The pieces of a body that lies in `source`. It is split when they are first needed.
+    fn pieces<'m>(
+        &mut self,
+        it: &'m Macro,
+        source: &str,
+        span: &Range<usize>,
+    ) -> Result<&'m [Piece]> {
+        let known = &it.pieces[usize::from(self.is_altmacro)];
+        if let Some(pieces) = known.get() {
+            return Ok(pieces);
+        }
+        let pieces = it.split(source, self.is_altmacro, self.expansion.room() / COST_OF_PIECE);
+        let pieces = pieces.ok_or_else(|| expansion::too_large(span))?;
+        self.charge(pieces.len() * COST_OF_PIECE, span)?;
+        Ok(known.get_or_init(|| pieces))
+    }
+
     /// Substitutes and reads a body. Says whether it was read to its end.
     fn expand(
         &mut self,
@@ -230,14 +187,13 @@ impl Run<'_, '_> {
         role: &'static str,
     ) -> Result<bool> {
         let source = self.frames.text(it.body.frame);
-        let pieces = it.pieces[usize::from(self.is_altmacro)]
-            .get_or_init(|| it.split(&source, self.is_altmacro));
+        let pieces = self.pieces(it, &source, span)?;
         let length_of = |piece: &Piece| match *piece {
             Piece::Parameter(index) => arguments[index].len(),
             _ => 0,
         };
-        let length = it.body.span.len() + pieces.iter().map(length_of).sum::<usize>();
-        self.charge(length + COST_OF_EXPANSION, span)?;
+        let length = pieces.iter().map(length_of).fold(it.body.span.len(), usize::saturating_add);
+        self.charge(length.saturating_add(COST_OF_EXPANSION), span)?;
         let mut text = String::with_capacity(length);
         for piece in pieces {
             match *piece {
@@ -250,11 +206,8 @@ impl Run<'_, '_> {
         it.expansions.set(it.expansions.get() + 1);
         let text = Text::Shared(Rc::new(text));
         let opener = Some((self.frames.here(span.clone()), role));
-        let outer = self.frames.enter(Frame {
-            text: text.clone(),
-            origin: Origin::Body(it.body.clone()),
-            opener,
-        });
+        let origin = Origin::Body(it.body.clone());
+        let outer = self.frames.enter(Frame::new(text.clone(), origin, opener));
         let open_conditions = self.conditions.len();
         let result = self.nested(span, |run| run.statements(Lines::new(&text, 0..text.len())));
         self.frames.leave(outer);
@@ -281,9 +234,9 @@ impl Run<'_, '_> {
         if name.starts_with(".rep") {
             let count = usize::try_from(self.within(line, 0..=i64::MAX)?).unwrap_or(usize::MAX);
             line.finish()?;
-            let start = self.expanded;
+            let start = self.expansion.size;
             for round in 0..count {
-                let each = match self.expanded - start {
+                let each = match self.expansion.size - start {
                     added @ TELLING_EXPANSION.. if round > 1 => added / round,
                     _ => it.body.span.len() + COST_OF_EXPANSION,
                 };
@@ -294,15 +247,17 @@ impl Run<'_, '_> {
             }
             return Ok(());
         }
-        it.parameters.push(Parameter { name: line.name()?.to_string(), ..Parameter::default() });
+        it.add(Parameter { name: line.name()?.to_string(), ..Parameter::default() });
         line.expect(b',')?;
         let mut values = Vec::new();
         while !line.is_done() {
             values.push(self.argument(line)?);
+            self.foresee(values.len() * COST_OF_EXPANSION, &span)?;
             line.eat(b',');
         }
         if name == ".irpc" {
             let [word] = &values[..] else { return Err(Fault::new(span, "this takes one word")) };
+            self.foresee(word.chars().count().saturating_mul(COST_OF_EXPANSION), &span)?;
             values = word.chars().map(|letter| letter.to_string().into()).collect();
         }
         for value in values {

@@ -15,6 +15,7 @@ mod debug;
 mod descriptor;
 mod diagnostic;
 mod directive;
+mod expansion;
 mod expression;
 mod finish;
 mod instruction;
@@ -22,16 +23,13 @@ mod line;
 mod macros;
 mod operation;
 mod run;
+mod section_directive;
 mod sections;
 mod source;
 mod symbols;
+mod template;
 
 pub use diagnostic::{Diagnostic, Location, Severity};
-
-/// The most bytes that macros, repetitions and included files may add to a source.
-const MAX_EXPANSION: usize = 256 << 20;
-/// The most bytes that all sections may have together.
-const MAX_OUTPUT: usize = 1 << 30;
 
 /// Turns source text into machine code.
 ///
@@ -224,6 +222,10 @@ impl Assembler {
     /// assert_eq!(built.bytes, [0x07, 0x00, 0x81, 0xbf]);
     /// # Ok::<(), gcn_asm::AssembleError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the source is wrong, has no code, or is past one of the [limits](crate::limits).
     pub fn build(&self, source: &str, options: Options<'_>) -> Result<Built, AssembleError> {
         run::Run::new(*self, options).program(source)
     }

@@ -14,21 +14,14 @@ use super::data::Fixup;
 use super::debug::Debug;
 use super::descriptor::Descriptor;
 use super::diagnostic::{Diagnostic, Fault, Result, Severity};
+use super::expansion::{COST_OF_FILE, COST_OF_LINE, COST_OF_STATEMENT, Expansion};
 use super::line::{Line, Lines};
-use super::macros::Macro;
 use super::sections::Sections;
 use super::source::{self, Frame, Frames, Origin, Site, Text};
 use super::symbols::Symbols;
-use super::{AssembleError, Assembler, Built, Included, MAX_EXPANSION, Options, Target};
-
-/// How deep macros, repetitions and included files may be inside one another.
-const MAX_DEPTH: usize = 100;
-/// What an expansion counts for besides its text, so that many small ones reach the limit soon.
-pub(super) const COST_OF_EXPANSION: usize = 128;
-/// What a symbol, or a part of a value that waits for one, counts for if an expansion makes it.
-const COST_OF_RECORD: usize = 64;
-/// How many errors are told, and how many warnings.
-const MAX_DIAGNOSTICS: usize = 20;
+use super::template::Macro;
+use super::{AssembleError, Assembler, Built, Included, Options, Target};
+use crate::limits::MAX_DIAGNOSTICS;
 
 /// What to read after a statement.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,10 +55,7 @@ pub(super) struct Run<'s, 'o> {
     pub(super) diagnostics: Vec<Diagnostic>,
     pub(super) errors: usize,
     has_statements: bool,
-    depth: usize,
-    /// What counts towards [`MAX_EXPANSION`] so far, and how many records that covers.
-    pub(super) expanded: usize,
-    records: usize,
+    pub(super) expansion: Expansion,
 }
 
 impl<'s, 'o> Run<'s, 'o> {
@@ -90,9 +80,7 @@ impl<'s, 'o> Run<'s, 'o> {
             diagnostics: Vec::new(),
             errors: 0,
             has_statements: false,
-            depth: 0,
-            expanded: 0,
-            records: 0,
+            expansion: Expansion::default(),
         };
         assembler.target.into_iter().for_each(|target| run.set_target(target));
         run
@@ -135,8 +123,7 @@ impl<'s, 'o> Run<'s, 'o> {
         };
         let start = text.len() - text.trim_start_matches('\u{feff}').len();
         let is_root = opener.is_none();
-        let outer =
-            self.frames.enter(Frame { text: text.clone(), origin: Origin::File(name), opener });
+        let outer = self.frames.enter(Frame::new(text.clone(), Origin::File(name), opener));
         if is_root {
             self.frames.keep(0..0);
         }
@@ -160,8 +147,7 @@ impl<'s, 'o> Run<'s, 'o> {
         let file = file.map_err(|why| {
             Fault::new(span.clone(), format!("cannot read `{name}`: {why}")).fatal()
         })?;
-        // Opening a file takes as long as reading many lines.
-        self.charge(file.bytes.len() + 64 * COST_OF_EXPANSION, &span)?;
+        self.charge(file.bytes.len() + COST_OF_FILE, &span)?;
         Ok(file)
     }
 
@@ -171,42 +157,6 @@ impl<'s, 'o> Run<'s, 'o> {
         let opener = (self.frames.here(span.clone()), "included here");
         let text = String::from_utf8_lossy(&bytes).into_owned();
         self.nested(&span, |run| run.file(name, text.into(), Some(opener)))
-    }
-
-    /// Counts text that the source did not spell out.
-    pub(super) fn charge(&mut self, bytes: usize, span: &Range<usize>) -> Result {
-        self.foresee(bytes, span).map(|()| self.expanded += bytes)
-    }
-
-    /// Refuses at once what would pass the limit later.
-    pub(super) fn foresee(&self, bytes: usize, span: &Range<usize>) -> Result {
-        if bytes > MAX_EXPANSION - self.expanded {
-            let message =
-                format!("the source expands past the limit of {} MiB", MAX_EXPANSION >> 20);
-            return Err(Fault::new(span.clone(), message).fatal());
-        }
-        Ok(())
-    }
-
-    pub(super) fn nested(&mut self, span: &Range<usize>, read: impl FnOnce(&mut Self)) -> Result {
-        if self.depth == MAX_DEPTH {
-            let message =
-                format!("files, macros and repetitions are nested past the limit of {MAX_DEPTH}");
-            return Err(Fault::new(span.clone(), message).fatal());
-        }
-        if self.depth == 0 {
-            self.records = self.count_records();
-        }
-        self.depth += 1;
-        read(self);
-        self.depth -= 1;
-        let added = self.count_records() - self.records;
-        self.records += added;
-        if self.flow == Flow::End { Ok(()) } else { self.charge(added * COST_OF_RECORD, span) }
-    }
-
-    fn count_records(&self) -> usize {
-        self.symbols.count_records() + self.fixups.len() + self.debug.count_records()
     }
 
     /// Reads lines of the current frame.
@@ -223,7 +173,11 @@ impl<'s, 'o> Run<'s, 'o> {
     /// `lines` are those after it, for a statement that has a body.
     fn statement<'t>(&mut self, mut line: Line<'t>, lines: &mut Lines<'t>) -> Result {
         loop {
-            if line.is_done() || line.peek(0) == b'#' {
+            let is_blank = line.is_done() || line.peek(0) == b'#';
+            let cost =
+                if is_blank || self.is_skipping() { COST_OF_LINE } else { COST_OF_STATEMENT };
+            self.charge_step(cost, &(line.at..line.at))?;
+            if is_blank {
                 return Ok(());
             }
             let whole = line;

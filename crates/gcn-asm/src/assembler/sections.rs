@@ -1,4 +1,4 @@
-//! The sections that are being filled, and the directives that choose one.
+//! The sections that are being filled.
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -6,13 +6,11 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use elf_sections::{SectionFlags, SectionType};
-use hsaco::write::{MAX_SECTIONS, Section};
+use hsaco::write::Section;
 
-use super::MAX_OUTPUT;
 use super::diagnostic::{Fault, Result};
-use super::line::Line;
-use super::run::Run;
 use super::symbols::Position;
+use crate::limits::{MAX_FILL, MAX_OUTPUT, MAX_SECTIONS};
 
 pub(super) const TEXT: usize = 0;
 
@@ -40,6 +38,10 @@ pub(super) struct Sections {
     stack: Vec<(usize, usize)>,
     /// The size of all of them, with what their alignment may add.
     size: usize,
+    /// How much of that is filler in the file.
+    filled: usize,
+    /// For each section, the zeros of `@nobits` that are only counted until the source is read.
+    unstored: Vec<usize>,
 }
 
 /// An empty section with the type and flags that its name implies.
@@ -72,12 +74,14 @@ impl Sections {
             previous: TEXT,
             stack: Vec::new(),
             size: 0,
+            filled: 0,
+            unstored: alloc::vec![0],
         }
     }
 
     #[inline]
     pub(super) fn position(&self) -> Position {
-        (self.current, self.all[self.current].data.len() as u64)
+        (self.current, (self.all[self.current].data.len() + self.unstored[self.current]) as u64)
     }
 
     /// The index of a section, which is added if it is new.
@@ -102,6 +106,7 @@ impl Sections {
             .fatal());
         } else if index == self.all.len() {
             self.all.push(section);
+            self.unstored.push(0);
         }
         Ok(index)
     }
@@ -111,16 +116,25 @@ impl Sections {
     }
 
     #[inline]
-    pub(super) fn grow(&mut self, size: usize, span: &Range<usize>) -> Result {
+    fn grow(&mut self, size: usize, span: &Range<usize>) -> Result {
         self.size = self.size.saturating_add(size);
-        if self.size > MAX_OUTPUT {
-            return Err(Fault::new(
-                span.clone(),
-                format!("the output is past the limit of {} MiB", MAX_OUTPUT >> 20),
-            )
-            .fatal());
+        if self.size > MAX_OUTPUT { Err(too_large("output", MAX_OUTPUT, span)) } else { Ok(()) }
+    }
+
+    /// Counts bytes of the file that the source does not spell out.
+    fn grow_filler(&mut self, size: usize, span: &Range<usize>) -> Result {
+        self.grow(size, span)?;
+        self.filled += size;
+        if self.filled > MAX_FILL { Err(too_large("filler", MAX_FILL, span)) } else { Ok(()) }
+    }
+
+    /// Gives each `@nobits` section its size. Fresh zeros take no memory while nothing reads them.
+    pub(super) fn add_unstored(&mut self) {
+        for (section, count) in self.all.iter_mut().zip(&mut self.unstored) {
+            if *count > 0 {
+                section.data = alloc::vec![0; section.data.len() + core::mem::take(count)];
+            }
         }
-        Ok(())
     }
 
     #[inline]
@@ -139,10 +153,17 @@ impl Sections {
             return Ok(());
         }
         let size = usize::try_from(count).unwrap_or(usize::MAX).saturating_mul(pattern.len());
-        self.grow(size - pattern.len(), span)?;
-        self.append(pattern, span)?;
+        if self.all[self.current].kind == SectionType::NOBITS {
+            self.append(pattern, span)?;
+            self.grow(size - pattern.len(), span)?;
+            self.unstored[self.current] += size - pattern.len();
+            return Ok(());
+        }
+        self.grow_filler(size, span)?;
         let data = &mut self.all[self.current].data;
-        let start = data.len() - pattern.len();
+        let start = data.len();
+        data.reserve(size);
+        data.extend_from_slice(pattern);
         while data.len() < start + size {
             data.extend_from_within(start..data.len().min(2 * start + size - data.len()));
         }
@@ -169,11 +190,11 @@ impl Sections {
 
     /// Raises the section's alignment, and returns how many bytes are missing to reach it.
     pub(super) fn align(&mut self, alignment: u64, span: &Range<usize>) -> Result<u64> {
+        let (_, size) = self.position();
         let section = &mut self.all[self.current];
-        let (size, raised) =
-            (section.data.len() as u64, alignment.saturating_sub(section.alignment));
+        let raised = alignment.saturating_sub(section.alignment);
         section.alignment += raised;
-        self.grow(usize::try_from(raised).unwrap_or(usize::MAX), span)?;
+        self.grow_filler(usize::try_from(raised).unwrap_or(usize::MAX), span)?;
         Ok(size.next_multiple_of(alignment) - size)
     }
 
@@ -190,96 +211,7 @@ impl Sections {
     }
 }
 
-fn flag(line: &Line, letter: u8) -> Result<SectionFlags> {
-    const RETAIN: SectionFlags = SectionFlags::from_bits_retain(0x20_0000);
-    Ok(match letter {
-        b'a' => SectionFlags::ALLOC,
-        b'w' => SectionFlags::WRITE,
-        b'x' => SectionFlags::EXECINSTR,
-        b'M' => SectionFlags::MERGE,
-        b'S' => SectionFlags::STRINGS,
-        b'G' => SectionFlags::GROUP,
-        b'e' => SectionFlags::EXCLUDE,
-        b'R' => RETAIN,
-        _ => return Err(line.expected("flags from `awxMSGeR`")),
-    })
-}
-
-/// `"aw"`, or as Solaris writes it, `#alloc, #write`.
-fn flags(line: &mut Line) -> Result<SectionFlags> {
-    let (before, mut flags) = (*line, SectionFlags::empty());
-    if line.peek(0) != b'#' {
-        return line.string()?.into_iter().map(|letter| flag(&before, letter)).collect();
-    }
-    while line.eat(b'#') {
-        flags |= match line.take_word() {
-            "alloc" => SectionFlags::ALLOC,
-            "write" => SectionFlags::WRITE,
-            "execinstr" => SectionFlags::EXECINSTR,
-            _ => return Err(before.expected("`#alloc`, `#write` or `#execinstr`")),
-        };
-        line.eat(b',');
-    }
-    Ok(flags)
-}
-
-/// The word of `@word`, `%word` or `"word"`.
-pub(super) fn type_word<'t>(line: &mut Line<'t>) -> Result<&'t str> {
-    let _ = line.eat(b'@') || line.eat(b'%') || line.eat(b'#');
-    line.name()
-}
-
-impl Run<'_, '_> {
-    /// `.section name[, "flags"[, @type[, entry size][, group, comdat][, unique, number]]]`.
-    pub(super) fn section(&mut self, line: &mut Line, span: &Range<usize>) -> Result {
-        let name = if line.peek(0) == b'"' { line.name()? } else { line.take_until(Some(b',')) };
-        if name.is_empty() {
-            return Err(line.expected("the name of a section"));
-        }
-        let (mut section, mut unique) = (implied(name), None);
-        let has_flags = line.eat(b',');
-        if has_flags {
-            section.flags |= flags(line)?;
-        }
-        if line.eat(b',') {
-            let before = *line;
-            section.kind = match type_word(line)? {
-                "progbits" => SectionType::PROGBITS,
-                "nobits" => SectionType::NOBITS,
-                "note" => SectionType::NOTE,
-                "init_array" => SectionType::INIT_ARRAY,
-                "fini_array" => SectionType::FINI_ARRAY,
-                "llvm_offloading" => SectionType::LLVM_OFFLOADING,
-                _ => return Err(before.expected("a type of section, such as `@progbits`")),
-            };
-        }
-        if section.flags.contains(SectionFlags::MERGE) {
-            line.expect(b',')?;
-            section.entry_size = self.within(line, 1..=i64::from(u32::MAX))? as u64;
-        }
-        if section.flags.contains(SectionFlags::GROUP) {
-            section.flags.remove(SectionFlags::GROUP);
-            line.expect(b',')?;
-            section.group = Some(self.symbols.refer(line.name()?));
-            if !line.eat(b',') || line.take_word() != "comdat" {
-                return Err(line.expected("`, comdat`"));
-            }
-        }
-        if line.eat(b',') {
-            if line.take_word() != "unique" || !line.eat(b',') {
-                return Err(line.expected("`unique` and a number"));
-            }
-            unique = Some(self.integer(line)?);
-        }
-        let flags = section.flags;
-        let index = self.sections.index(section, unique, span)?;
-        if has_flags && self.sections.all[index].flags != flags {
-            return Err(Fault::new(
-                line.since(span.start),
-                format!("`{name}` had other flags before"),
-            ));
-        }
-        self.sections.switch(index);
-        Ok(())
-    }
+#[cold]
+fn too_large(what: &str, limit: usize, span: &Range<usize>) -> Fault {
+    Fault::new(span.clone(), format!("the {what} is past the limit of {} MiB", limit >> 20)).fatal()
 }

@@ -1,9 +1,11 @@
 //! The texts that are read, files and expansions alike, and the way back from a place in one.
 
 use alloc::borrow::Cow;
+use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
+use core::cell::OnceCell;
 use core::ops::{Deref, Range};
 
 use super::diagnostic::{Fault, Location, Result};
@@ -53,10 +55,36 @@ pub(super) enum Origin {
 }
 
 pub(super) struct Frame<'a> {
-    pub(super) text: Text<'a>,
-    pub(super) origin: Origin,
+    text: Text<'a>,
+    origin: Origin,
     /// The statement that opened it, and how a message names that.
-    pub(super) opener: Option<(Site, &'static str)>,
+    opener: Option<(Site, &'static str)>,
+    /// How many line breaks lie before each block of the text. Messages ask for thousands of places.
+    breaks_before: OnceCell<Box<[usize]>>,
+}
+
+impl<'a> Frame<'a> {
+    pub(super) fn new(
+        text: Text<'a>,
+        origin: Origin,
+        opener: Option<(Site, &'static str)>,
+    ) -> Self {
+        Self { text, origin, opener, breaks_before: OnceCell::new() }
+    }
+
+    fn count_breaks(&self, before: usize) -> usize {
+        const BLOCK: usize = 1024;
+        let count = |bytes| memchr::memchr2_iter(b'\n', SOFT_BREAK as u8, bytes).count();
+        let bytes = self.text.as_bytes();
+        let totals = self.breaks_before.get_or_init(|| {
+            let totals = bytes.chunks_exact(BLOCK).scan(0, |total, block| {
+                *total += count(block);
+                Some(*total)
+            });
+            [0].into_iter().chain(totals).collect()
+        });
+        totals[before / BLOCK] + count(&bytes[before - before % BLOCK..before])
+    }
 }
 
 /// A frame is dropped when it has been read, unless a site in it or in a later one was kept.
@@ -136,13 +164,11 @@ impl<'a> Frames<'a> {
         const CONTEXT: usize = 500;
         let text = &*self.frames[site.frame].text;
         let at = text.floor_char_boundary(site.span.start);
-        let start = text[..at].rfind(BREAKS).map_or(0, |it| it + 1);
-        let start = start.max(text.ceil_char_boundary(at.saturating_sub(CONTEXT)));
-        let end = text[at..].find(BREAKS).map_or(text.len(), |it| at + it);
-        let end = end.min(text.floor_char_boundary(at + CONTEXT));
-        let breaks = |(frame, offset): (&Frame, usize)| {
-            memchr::memchr2_iter(b'\n', SOFT_BREAK as u8, &frame.text.as_bytes()[..offset]).count()
-        };
+        let first = text.ceil_char_boundary(at.saturating_sub(CONTEXT));
+        let last = text.floor_char_boundary(at + CONTEXT);
+        let start = text[first..at].rfind(BREAKS).map_or(first, |it| first + it + 1);
+        let end = text[at..last].find(BREAKS).map_or(last, |it| at + it);
+        let breaks = |(frame, offset): (&Frame, usize)| frame.count_breaks(offset);
         Location {
             file: self.file_name(site.frame).to_string(),
             line: 1 + self.origins(site.frame, at).map(breaks).sum::<usize>(),

@@ -9,17 +9,19 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use elf_sections::{SectionFlags, SymbolType};
-use hsaco::{CodeObject, Descriptor};
+use hsaco::{CodeObject, Descriptor, Input};
 pub use piece::Piece;
 use symbols::{Name, Symbols};
 
 use crate::Isa;
+use crate::limits::{ANY_RATIO_TARGET_NAMES, MAX_TARGET_NAMES_RATIO};
+use crate::names::NameBudget;
 
 /// Why a code object cannot be listed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ListingError {
-    /// It is damaged.
+    /// It is damaged, or past a [limit](crate::limits).
     #[error(transparent)]
     Object(#[from] hsaco::Error),
     /// Its processor, which has this machine number, is newer than the tables.
@@ -87,6 +89,11 @@ enum Contents {
 impl<'a> Listing<'a> {
     /// Prepares the listing of a code object. Each kernel is read in the wave size that its
     /// descriptor has, and other code in that of the kernels if they all agree.
+    ///
+    /// # Errors
+    ///
+    /// If its processor is not known, its sections or symbols are damaged, or its names are past
+    /// the [limits](crate::limits). Bytes that are no instruction are listed as data.
     pub fn new(object: &CodeObject<'a>) -> Result<Self, ListingError> {
         let processor = object.target()?.and_then(|target| target.processor());
         let isa =
@@ -95,8 +102,9 @@ impl<'a> Listing<'a> {
         let common = isa.with_wave64(!waves.is_empty() && waves.iter().all(|wave| wave.1));
 
         let elf = object.elf();
-        let mut listing =
-            Self { sections: Vec::new(), regions: Vec::new(), symbols: Symbols::read(elf)? };
+        let mut names = NameBudget::new(elf);
+        let symbols = Symbols::read(elf, &mut names)?;
+        let mut listing = Self { sections: Vec::new(), regions: Vec::new(), symbols };
         let mut total = 0;
         for section in
             elf.sections().filter(|it| it.header().flags.contains(SectionFlags::EXECINSTR))
@@ -106,7 +114,7 @@ impl<'a> Listing<'a> {
             total += data.len();
             elf.input().slice(0, total, "the code of all sections").map_err(hsaco::Error::from)?;
             let (index, address) = (section.index(), section.header().address);
-            let name = symbols::printable(section.name()?);
+            let name = symbols::printable(names.count(section.name()?)?);
             listing.sections.push(Section {
                 index,
                 name: Some(name.clone()),
@@ -126,7 +134,35 @@ impl<'a> Listing<'a> {
                 isa
             });
         }
+        listing.check_target_names(elf.input())?;
         Ok(listing)
+    }
+
+    /// Each branch prints a name, so a long name and many branches would multiply.
+    fn check_target_names(&self, file: Input<'_>) -> Result<(), hsaco::Error> {
+        let limit = ANY_RATIO_TARGET_NAMES.max(MAX_TARGET_NAMES_RATIO * file.len());
+        let most_branches = file.len() / 4;
+        if most_branches.saturating_mul(self.symbols.longest_name as u64) <= limit {
+            return Ok(());
+        }
+        let total = self.regions.iter().map(|region| self.target_names_length(region)).sum();
+        let what = "the length of the names of all branches' targets";
+        Ok(gpubin_bytes::limits::check(total, limit, what, file.offset())?)
+    }
+
+    /// To spare decoding all code, this takes a literal that looks like a branch for one.
+    fn target_names_length(&self, region: &Region<'_>) -> u64 {
+        /// The top four bits of SOPK and SOPP, the encodings that have branches.
+        const MAY_BRANCH: u8 = 0xb;
+        let Section { index, address, code, .. } = self.sections[region.section];
+        let name_length = |at: usize| {
+            code.get(at + 3).filter(|&&top| top >> 4 == MAY_BRANCH)?;
+            let instruction = region.isa.decode(&code[at..])?;
+            let target = instruction.branch_target(address.wrapping_add(at as u64))?;
+            let label = self.symbols.label_at(index, target);
+            Some(label.or_else(|| self.symbols.before(index, target))?.name.len() as u64)
+        };
+        region.range.clone().step_by(4).filter_map(name_length).sum()
     }
 
     /// Prepares the listing of bare instruction words, which start at the address 0.

@@ -4,10 +4,8 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use super::SourceError;
+use crate::limits::MAX_OPEN_COUNTERS;
 use crate::{Class, Constant, Instruction, Operand, Register};
-
-/// Reads that wait at once are searched for each instruction. No more have their own registers.
-const MOST_OPEN: usize = 64;
 
 /// An address that code computes.
 pub(super) struct Computed {
@@ -78,12 +76,16 @@ impl Counters {
         address: u64,
     ) -> Result<Option<Computed>, SourceError> {
         self.open.extend(self.ahead.remove(&address));
+        // Every instruction is held against each of them.
+        if let Some(read) = self.open.get(MAX_OPEN_COUNTERS) {
+            return Err(read.refusal());
+        }
         let computed =
             if self.open.is_empty() { None } else { self.advance(instruction, address)? };
         let refusal = SourceError::ProgramCounter(address);
         match instruction.mnemonic() {
             "s_getpc_b64" | "s_get_pc_i64" => {
-                let pair = registers(instruction).next().filter(|_| self.open.len() < MOST_OPEN);
+                let pair = registers(instruction).next();
                 self.open.push(Read {
                     base: address + 4,
                     pair: pair.ok_or(refusal)?,

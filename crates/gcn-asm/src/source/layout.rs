@@ -6,9 +6,7 @@ use elf_sections::{Binding, Elf, SectionFlags, SectionHeader, SectionType, Symbo
 
 use super::SourceError;
 use super::name::{COPY, Name};
-
-/// Names may share their bytes, but all of them together are at most this many times the file.
-const MOST_NAME_SHARING: usize = 8;
+use crate::names::NameBudget;
 
 /// Half of the least distance between two segments.
 const NEAR: u64 = 2048;
@@ -81,8 +79,9 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub(super) fn read(elf: &Elf<'a>, keeps_notes: bool) -> Result<Self, SourceError> {
-        let sections = sections(elf, keeps_notes)?;
-        let mut symbols = symbols(elf, &sections)?;
+        let mut names = NameBudget::new(elf);
+        let sections = sections(elf, keeps_notes, &mut names)?;
+        let mut symbols = symbols(elf, &sections, &mut names)?;
         let by_name = name_copies(&mut symbols)?;
         Ok(Self { sections, symbols, by_name })
     }
@@ -142,11 +141,15 @@ fn name_copies(symbols: &mut [Symbol<'_>]) -> Result<Vec<usize>, SourceError> {
     Ok(by_name)
 }
 
-fn sections<'a>(elf: &Elf<'a>, keeps_notes: bool) -> Result<Vec<Section<'a>>, SourceError> {
+fn sections<'a>(
+    elf: &Elf<'a>,
+    keeps_notes: bool,
+    names: &mut NameBudget<'a>,
+) -> Result<Vec<Section<'a>>, SourceError> {
     use SectionType as Type;
     let (mut sections, mut stored) = (Vec::new(), 0);
     for section in elf.sections().filter(|it| it.header().flags.contains(SectionFlags::ALLOC)) {
-        let (header, name) = (*section.header(), section.name()?);
+        let (header, name) = (*section.header(), names.count(section.name()?)?);
         let refuse = |why| SourceError::section(name, why);
         let is_dropped =
             matches!(name, b".got" | b".relro_padding" | b".eh_frame" | b".eh_frame_hdr");
@@ -163,7 +166,7 @@ fn sections<'a>(elf: &Elf<'a>, keeps_notes: bool) -> Result<Vec<Section<'a>>, So
             _ => return Err(refuse("is of a type that has no source form")),
         };
         let bytes = section.data()?.bytes();
-        stored += bytes.len() + name.len();
+        stored += bytes.len();
         if stored > elf.input().bytes().len() {
             return Err(refuse("overlaps another"));
         }
@@ -186,17 +189,19 @@ fn sections<'a>(elf: &Elf<'a>, keeps_notes: bool) -> Result<Vec<Section<'a>>, So
     }
 }
 
-fn symbols<'a>(elf: &Elf<'a>, sections: &[Section<'a>]) -> Result<Vec<Symbol<'a>>, SourceError> {
+fn symbols<'a>(
+    elf: &Elf<'a>,
+    sections: &[Section<'a>],
+    names: &mut NameBudget<'a>,
+) -> Result<Vec<Symbol<'a>>, SourceError> {
     let mut by_index: Vec<_> = sections.iter().zip(0..).map(|(it, at)| (it.index, at)).collect();
     by_index.sort_unstable();
     let table = elf.symbols()?;
     let table = if table.is_empty() { elf.dynamic_symbols()? } else { table };
-    let mut room = elf.input().bytes().len().saturating_mul(MOST_NAME_SHARING);
     let mut symbols = Vec::new();
     for symbol in table.iter() {
-        let (name, kind, binding) = (symbol.name()?, symbol.kind(), symbol.binding());
+        let (name, kind, binding) = (names.count(symbol.name()?)?, symbol.kind(), symbol.binding());
         let refuse = |why| SourceError::symbol(name, why);
-        room = room.checked_sub(name.len()).ok_or_else(|| refuse("overlaps too many others"))?;
         // LLVM keeps a `.L` name only where a relocation needed it.
         let is_label = name.starts_with(b".L") && binding == Binding::LOCAL;
         if name.is_empty() || is_label || matches!(kind, SymbolType::SECTION | SymbolType::FILE) {

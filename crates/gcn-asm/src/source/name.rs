@@ -33,10 +33,10 @@ impl<'a> Name<'a> {
 
     /// Whether an instruction's operand of this name is surely the symbol.
     pub(super) fn can_be_operand(self) -> bool {
-        let stem = self.text.trim_end_matches(|it: char| it.is_ascii_digit());
+        let stem = || self.text.trim_end_matches(|it: char| it.is_ascii_digit());
         self.is_plain
             && self.text.len() <= LONGEST_OPERAND
-            && !["v", "s", "a", "acc", "ttmp"].contains(&stem)
+            && !["v", "s", "a", "acc", "ttmp"].contains(&stem())
             && !OPERAND_WORDS.split(' ').any(|word| self.text.starts_with(word))
     }
 }

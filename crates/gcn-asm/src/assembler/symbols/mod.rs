@@ -1,6 +1,5 @@
 //! Symbols, and the values of the expressions that wait for them.
 
-use alloc::boxed::Box;
 use alloc::format;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -33,7 +32,16 @@ pub(super) enum Value {
 pub(super) enum Node {
     Symbol(usize, Option<RelocationKind>),
     Binary(Operator, Value, Value),
-    Call(Function, Box<[Value]>),
+    Call(Function, Rc<[Value]>),
+}
+
+impl Node {
+    fn argument_count(&self) -> usize {
+        match self {
+            Self::Call(_, arguments) => arguments.len(),
+            _ => 0,
+        }
+    }
 }
 
 /// A section's index, and an offset in it.
@@ -60,6 +68,8 @@ pub(super) struct Symbol {
     pub(super) is_import: bool,
     /// Whether a node names it, and must not see a later value.
     is_referred_to: bool,
+    /// Whether its name leads to it, and not to a later value of that name.
+    pub(super) is_current: bool,
     /// What its expression came to, once that cannot change.
     resolved: Option<Sum>,
 }
@@ -77,9 +87,11 @@ pub(super) struct Symbols {
     /// For each numeric label, the last one and the next.
     numbered: HashMap<u64, [Option<usize>; 2]>,
     nodes: Vec<Node>,
+    /// How many arguments the calls among the nodes have.
+    arguments: usize,
     /// How many of the first symbols the caller defined. They keep their values.
     given: usize,
-    /// How many more nodes may be visited.
+    /// How many more nodes and arguments may be visited.
     steps: usize,
     pub(super) processor: Option<Processor>,
     /// The values of [`NEXT_FREE`].
@@ -93,6 +105,7 @@ impl Symbols {
             by_name: HashMap::new(),
             numbered: HashMap::new(),
             nodes: Vec::new(),
+            arguments: 0,
             given: 0,
             steps: 1 << 20,
             processor: None,
@@ -114,13 +127,15 @@ impl Symbols {
             size: None,
             is_import: false,
             is_referred_to: false,
+            is_current: false,
             resolved: None,
         });
         self.all.len() - 1
     }
 
     pub(super) fn count_records(&self) -> usize {
-        self.all.len() + self.nodes.len()
+        // A symbol takes twice the memory of a node.
+        2 * self.all.len() + self.nodes.len() + self.arguments
     }
 
     /// The index of a symbol, which is made if it is new.
@@ -128,6 +143,7 @@ impl Symbols {
         self.by_name.get(name).copied().unwrap_or_else(|| {
             let index = self.add(name.into(), Meaning::Undefined);
             self.by_name.insert(self.all[index].name.clone(), index);
+            self.all[index].is_current = true;
             index
         })
     }
@@ -143,15 +159,10 @@ impl Symbols {
         index
     }
 
-    /// Whether its name leads to it, and not to a later value of that name.
-    pub(super) fn is_current(&self, index: usize) -> bool {
-        self.by_name.get(&self.all[index].name) == Some(&index)
-    }
-
     /// Whether it stays out of the symbol table.
     pub(super) fn is_temporary(&self, index: usize) -> bool {
         let symbol = &self.all[index];
-        !self.is_current(index) || (symbol.name.starts_with(".L") && symbol.binding.is_none())
+        !symbol.is_current || (symbol.name.starts_with(".L") && symbol.binding.is_none())
     }
 
     pub(super) fn is_defined(&self, name: &str) -> bool {
@@ -196,8 +207,9 @@ impl Symbols {
             matches!(self.all[it], Symbol { meaning: Meaning::Undefined, binding: None, .. })
         };
         if let Some(index) = self.by_name.get(name).copied().filter(is_free) {
-            (self.all[index].name, self.all[index].meaning) =
-                ("".into(), Meaning::Label((section, 0)));
+            let symbol = &mut self.all[index];
+            (symbol.name, symbol.is_current) = ("".into(), false);
+            symbol.meaning = Meaning::Label((section, 0));
         }
     }
 
@@ -223,6 +235,7 @@ impl Symbols {
             _ if index < self.given => return false,
             Meaning::Equal(_) if self.all[index].is_referred_to => {
                 self.all.push(Symbol { is_referred_to: false, ..self.all[index].clone() });
+                self.all[index].is_current = false;
                 index = self.all.len() - 1;
                 self.by_name.insert(self.all[index].name.clone(), index);
             }
@@ -258,7 +271,8 @@ impl Symbols {
     }
 
     pub(super) fn late(&mut self, node: Node) -> Value {
-        self.steps += TRIES;
+        self.arguments += node.argument_count();
+        self.steps = self.steps.saturating_add(TRIES.saturating_mul(1 + node.argument_count()));
         self.nodes.push(node);
         Value::Late(self.nodes.len() - 1)
     }

@@ -10,9 +10,7 @@ use hsaco::write::RelocationKind;
 use super::{Meaning, Node, Position, Symbol, Symbols, Value};
 use crate::assembler::diagnostic::{Fault, did_you_mean};
 use crate::assembler::operation::Operator;
-
-/// How many operators and symbols one value may lie behind.
-const MAX_DEPTH: usize = 400;
+use crate::limits::MAX_VALUE_DEPTH;
 
 /// `plus - minus + offset`: all that a relocation can say.
 #[derive(Clone, Copy, Default)]
@@ -94,8 +92,8 @@ impl Symbols {
             Value::Known(offset) => return Ok(Sum { offset, ..Sum::default() }),
             Value::Late(node) => node,
         };
-        self.steps =
-            self.steps.checked_sub(1).filter(|_| depth < MAX_DEPTH).ok_or(Unknown::TooDeep)?;
+        let left = self.steps.checked_sub(1 + self.nodes[node].argument_count());
+        self.steps = left.filter(|_| depth < MAX_VALUE_DEPTH).ok_or(Unknown::TooDeep)?;
         match self.nodes[node].clone() {
             Node::Symbol(index, specifier) => match self.all[index] {
                 Symbol { resolved: Some(sum), .. } if specifier.is_none() => Ok(sum),
@@ -210,7 +208,9 @@ impl Symbols {
             Unknown::Address => "this depends on an address, which only the loader knows".into(),
             Unknown::DivisionByZero => "this divides by zero".into(),
             Unknown::TooDeep => {
-                format!("this is defined by itself, or is past the limit of {MAX_DEPTH} steps")
+                format!(
+                    "this is defined by itself, or is past the limit of {MAX_VALUE_DEPTH} steps"
+                )
             }
         };
         Fault::new(span, message)
