@@ -24,7 +24,7 @@ impl<'a> Names<'a> {
     }
 }
 
-/// Checks the entries at module level, and that no two of them define one name.
+/// Checks the entries at module level and their names, and that no two of them define one name.
 pub(crate) fn check(module: &Module<'_>) -> Result<(), Error> {
     let (mut names, mut defined) = (Names::new(module), BTreeMap::new());
     for entry in module.top_level() {
@@ -33,11 +33,13 @@ pub(crate) fn check(module: &Module<'_>) -> Result<(), Error> {
             Item::Executable(it) => (it.name(), it.modifier()),
             Item::Fbarrier(it) => (it.name(), it.modifier()),
             Item::Variable(it) => (it.name(), it.modifier()),
+            Item::Extension(it) => (it.text(), Modifier::empty()),
             _ => continue,
         };
         let at = entry.offset();
+        let name = names.read(at, name)?;
         if modifier.contains(Modifier::DEFINITION)
-            && let Some(first) = defined.insert(names.read(at, name)?, at)
+            && let Some(first) = defined.insert(name, at)
         {
             return Err(module.code.error(at.0, Problem::DefinedTwice { first }));
         }

@@ -86,16 +86,23 @@ impl<'a> Module<'a> {
     }
 
     /// The three standard sections, and then any others, such as `hsa_debug`.
+    ///
+    /// Others that overlap to be longer than the module are an error.
     pub fn sections(&self) -> impl Iterator<Item = Result<Section<'a>, Error>> + use<'a> {
         let (standard, form) = ([self.data, self.code, self.operands], self.form);
-        let mut numbers = 0..=u32::MAX;
+        let (mut numbers, mut total) = (0..=u32::MAX, 0);
         UntilError::new(move || {
             let Some(number) = numbers.next() else { return Ok(None) };
             let (place, part) = (number as usize, Part::Extra(number));
             match form {
                 _ if place < standard.len() => Ok(Some(standard[place])),
                 Form::Whole { input, index, .. } => {
-                    index.get(place).map(|&start| section_at(input, start, part)).transpose()
+                    let Some(&start) = index.get(place) else { return Ok(None) };
+                    let section = section_at(input, start, part)?;
+                    total += section.input.len();
+                    let all = input.slice(0, total, "the list of all sections");
+                    all.map_err(|error| Part::Header.locate(input, &error))?;
+                    Ok(Some(section))
                 }
                 Form::Split { debug } => Ok(debug
                     .filter(|_| place == standard.len())

@@ -235,7 +235,10 @@ fn shared_entries_cannot_expand_without_end() {
         let string = it.operand(Kind::OPERAND_STRING, &[text]);
         nest(it, string)
     });
-    fails(print(&bomb), "hsa_code+0x34: shared entries expand to more than the limit of 33554432");
+    let sections = Module::parse(&bomb).unwrap().sections();
+    let limit = 1024 * sections.map(|it| it.unwrap().input().len()).sum::<u64>();
+    let message = format!("hsa_code+0x34: shared entries expand to more than the limit of {limit}");
+    fails(print(&bomb), &message);
     let bomb = with_initialiser(1, |it| {
         let no_bytes = it.operand(Kind::OPERAND_ALIGN, &[1]);
         nest(it, no_bytes)
@@ -247,12 +250,30 @@ fn shared_entries_cannot_expand_without_end() {
         (0..1000).for_each(|_| _ = body.code(Kind::LABEL, &[name]));
     });
     assert!(load(&long_names).unwrap_err().to_string().contains("bytes of names"));
+    let long_extensions = module(|it| {
+        let name = it.data(&[b'x'; 100_000]);
+        (0..1000).for_each(|_| _ = it.code(Kind::EXTENSION, &[name]));
+    });
+    assert!(load(&long_extensions).unwrap_err().to_string().contains("bytes of names"));
 
     let many_operands = kernel(|body| {
         let operands = body.list(&[FIRST_OPERAND; 17]);
         body.code(Kind::INST_BASIC, &[0, operands]);
     });
     both_fail(&many_operands, "hsa_data+0x30: operand count is 17, over the limit of 16");
+}
+
+#[test]
+fn further_sections_cannot_repeat_each_other() {
+    let file = module(|it| _ = it.data(&[0; 4096]));
+    // A new index, in which `hsa_data` is also the fourth and the fifth section.
+    let index = &file[104..128];
+    let longer = [&file, index, &index[..8], &index[..8]].concat();
+    let longer = patched(&longer, 16, (longer.len() as u64).to_le_bytes());
+    let longer = patched(&patched(&longer, 92, [5]), 96, (file.len() as u64).to_le_bytes());
+    let sections: Vec<_> = Module::parse(&longer).unwrap().sections().collect();
+    let [.., Ok(_), Err(error)] = &sections[..] else { panic!("{sections:?}") };
+    assert!(error.to_string().contains("the list of all sections needs"), "{error}");
 }
 
 proptest! {

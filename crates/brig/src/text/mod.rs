@@ -34,6 +34,10 @@ impl<'a> Module<'a> {
     ///
     /// The text is printable ASCII, tabs and line feeds, whatever the module holds. A number that
     /// BRIG 1.0 does not name is shown in a comment, such as `/*Opcode 0x9000*/`.
+    ///
+    /// # Errors
+    ///
+    /// If the module is damaged, its text is past the [limit](crate::limits), or `out` fails.
     pub fn write_hsail(&self, out: &mut impl fmt::Write) -> Result {
         definitions::check(self)?;
         let mut printer = Printer::new(self, out)?;
