@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Syntax { expected: String, found: String },
     #[error("{value} is too big for {field}, which has {bits} bits")]
     TooBig { value: String, field: String, bits: usize },
+    #[error("a changed symbol cannot be written, because {0}")]
+    UnfitSymbol(&'static str),
     #[error("the dump has version {0}, which a newer gpubin wrote")]
     NewerVersion(u64),
     #[error("both this text and the bytes in {0} were changed: delete the one that is not wanted")]

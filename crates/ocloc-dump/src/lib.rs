@@ -100,6 +100,11 @@ pub struct Rebuilt {
 }
 
 /// Turns a binary into files.
+///
+/// # Errors
+///
+/// If it is no Intel GPU binary, is damaged, or could not be built again from a dump. Code that
+/// cannot become text is only a warning.
 pub fn disassemble<'a>(binary: &'a [u8], options: &Options<'_>) -> Result<Dump<'a>, Error> {
     if zebin::Archive::sniff(binary) {
         archive::dump(binary, options)
@@ -109,6 +114,10 @@ pub fn disassemble<'a>(binary: &'a [u8], options: &Options<'_>) -> Result<Dump<'
 }
 
 /// Builds the binary from a dump, ours or ocloc's.
+///
+/// # Errors
+///
+/// If a file is missing or wrong, or a kernel's text and bytes disagree. The error names the file.
 pub fn assemble(folder: &dyn Folder, options: &Options<'_>) -> Result<Rebuilt, Error> {
     match folder::read(folder, names::MEMBERS)? {
         Some(members) => archive::rebuild(&members, folder, options),

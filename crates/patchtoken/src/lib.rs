@@ -22,7 +22,7 @@
 //! # Features
 //!
 //! - `alloc`: `Kernel::arguments`.
-//! - `std` (default): `alloc`, with SIMD chosen at run time.
+//! - `std` (default): the same as `alloc`.
 //! - `write`: the module `write`, which builds programs and wrappers.
 
 #![no_std]

@@ -140,6 +140,19 @@ fn a_field_takes_only_what_fits() {
     assert_eq!(*token.data, [0, 0, 0, 0, 2, 1, 0, 0]);
 }
 
+#[test]
+fn sections_that_repeat_each_other_are_not_copied() {
+    let mut builder = WrapperBuilder::default();
+    builder.set(Part::OPTIONS, &[0; 4096]);
+    builder.set(Part::SPIRV, &[]);
+    let mut file = builder.to_bytes().unwrap();
+    WrapperBuilder::from_wrapper(&Wrapper::parse(&file).unwrap()).unwrap();
+    // The first section's header, over the second's.
+    file.copy_within(128..192, 192);
+    let error = WrapperBuilder::from_wrapper(&Wrapper::parse(&file).unwrap()).unwrap_err();
+    assert!(error.to_string().starts_with("the list of all sections needs"), "{error}");
+}
+
 proptest! {
     #![proptest_config(seeded(256))]
 

@@ -21,6 +21,8 @@ pub enum ErrorKind {
     BadValue { key: &'static str, expected: &'static str },
     #[error("the kernel that .ze_info names has no code")]
     NoCode,
+    #[error(".ze_info names a kernel twice")]
+    KernelNamedTwice,
     #[error("damaged header of an archive's member")]
     BadMemberHeader,
     #[error(

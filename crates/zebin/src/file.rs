@@ -1,10 +1,8 @@
 use elf_sections::{Class, Elf, Header, Machine, Section, SectionType, Symbol, SymbolTable};
 use gpubin_bytes::{Framed, Input, limits, open_enum};
 
+use crate::limits::MAX_NAMES_RATIO;
 use crate::{Device, Error, ErrorKind, Notes};
-
-/// How many times longer than the file its names may be together. Real ones stay below 1.
-const MAX_NAMES_RATIO: u64 = 64;
 
 open_enum! {
     /// The section types that a zebin adds to ELF's.
@@ -63,6 +61,10 @@ impl<'a> Zebin<'a> {
     }
 
     /// Reads the zebin at the start of `input`.
+    ///
+    /// # Errors
+    ///
+    /// If it is not an ELF file for an Intel GPU, or has neither `.ze_info` nor its notes.
     pub fn parse(input: impl Into<Input<'a>>) -> Result<Self, Error> {
         let input = input.into();
         let elf = Elf::parse(input)?;
@@ -146,9 +148,17 @@ impl<'a> Zebin<'a> {
     }
 
     /// Calls `visit` with each relocation of each section.
+    ///
+    /// # Errors
+    ///
+    /// If an entry names no symbol or section, or the tables overlap to be longer than the file.
     pub fn for_each_relocation(&self, mut visit: impl FnMut(Relocation<'a>)) -> Result<(), Error> {
         let symbols = self.symbols()?;
-        for table in self.elf.sections() {
+        let is_table = |kind| matches!(kind, SectionType::REL | SectionType::RELA);
+        let mut total = 0;
+        for table in self.elf.sections().filter(|it| is_table(it.header().kind)) {
+            total += table.data()?.len();
+            self.elf.input().slice(0, total, "the list of all relocations")?;
             for entry in table.relocations()? {
                 visit(Relocation {
                     section: self.elf.section(table.header().info)?,

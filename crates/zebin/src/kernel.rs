@@ -3,7 +3,7 @@ use alloc::vec::Vec;
 
 use elf_sections::SymbolType;
 use gpubin_bytes::Input;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::info::{ArgumentInfo, KernelInfo, MemoryBuffer};
 use crate::{Error, ErrorKind, Zebin};
@@ -51,22 +51,33 @@ pub struct Argument<'a> {
 
 impl<'a> Zebin<'a> {
     /// The kernels, in the order of `.ze_info`.
+    ///
+    /// # Errors
+    ///
+    /// If `.ze_info` is damaged or past a [limit](crate::limits), or a kernel in it has no code of
+    /// its own.
     pub fn kernels(&self) -> Result<Vec<Kernel<'a>>, Error> {
         let info = self.info()?;
         let records_spills = info.version_numbers() >= Some((1, 39));
         let code = self.code_by_name()?;
         let mut descriptions: HashMap<_, _> =
             info.kernels_misc_info.into_iter().map(|it| (it.name, it.args_info)).collect();
-        let no_code = Error::new(self.info_text()?.offset(), ErrorKind::NoCode);
-        let kernels = info.kernels.into_iter().filter(|info| info.name != FUNCTIONS);
-        kernels
-            .map(|info| {
-                let (&name, &code) =
-                    code.get_key_value(info.name.as_bytes()).ok_or_else(|| no_code.clone())?;
-                let descriptions = descriptions.remove(&info.name).unwrap_or_default();
-                Ok(Kernel { name, info, code, descriptions, records_spills })
-            })
-            .collect()
+        let info_offset = self.info_text()?.offset();
+        let refuse = |kind| Error::new(info_offset, kind);
+        let (mut kernels, mut names, mut total) = (Vec::new(), HashSet::new(), 0);
+        for info in info.kernels.into_iter().filter(|info| info.name != FUNCTIONS) {
+            let found = code.get_key_value(info.name.as_bytes());
+            let (&name, &code) = found.ok_or_else(|| refuse(ErrorKind::NoCode))?;
+            if !names.insert(name) {
+                return Err(refuse(ErrorKind::KernelNamedTwice));
+            }
+            // Kernels that share their code would multiply the work of whoever reads it.
+            total += code.len();
+            self.elf().input().slice(0, total, "the code of all kernels")?;
+            let descriptions = descriptions.remove(&info.name).unwrap_or_default();
+            kernels.push(Kernel { name, info, code, descriptions, records_spills });
+        }
+        Ok(kernels)
     }
 
     /// A symbol gives the true length of code. Without one, or with the size 0 that `ocloc asm`

@@ -25,7 +25,7 @@
 //! # Features
 //!
 //! - `alloc`: `.ze_info`, which is YAML, and with it the list of kernels; writing an archive.
-//! - `std` (default): `alloc`, with SIMD chosen at run time.
+//! - `std` (default): the same as `alloc`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -41,6 +41,7 @@ mod file;
 pub mod info;
 #[cfg(feature = "alloc")]
 mod kernel;
+pub mod limits;
 mod notes;
 mod products;
 #[cfg(feature = "alloc")]

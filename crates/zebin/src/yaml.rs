@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use gpubin_bytes::{Input, limits};
 use granit_parser::{Event, Parser, StrInput};
 
+use crate::limits::{ANY_RATIO_VALUES, MAX_LIST_LENGTH, MIN_BYTES_PER_VALUE};
 use crate::{Error, ErrorKind};
 
 /// A value in `.ze_info`.
@@ -21,6 +22,10 @@ pub enum Node<'a> {
 
 impl<'a> Node<'a> {
     /// Reads the first document of a text. No text at all is an empty map.
+    ///
+    /// # Errors
+    ///
+    /// If it is not YAML, has an alias, or is past a [limit](crate::limits).
     pub fn parse(input: impl Into<Input<'a>>) -> Result<Self, Error> {
         let input = input.into();
         if input.is_empty() {
@@ -30,7 +35,7 @@ impl<'a> Node<'a> {
             Error::new(input.offset_of(error.valid_up_to() as u64), ErrorKind::BadYaml)
         })?;
         let parser = Parser::new_from_str(text.trim_end_matches('\0'));
-        let mut reader = Reader { input, parser, offset: input.offset() };
+        let mut reader = Reader { input, parser, offset: input.offset(), values: 0 };
         reader.node(0)?.ok_or_else(|| reader.error())
     }
 
@@ -55,6 +60,8 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     /// Where the last event starts in the file.
     offset: u64,
+    /// How many keys and values have been read.
+    values: u64,
 }
 
 impl<'a> Reader<'a> {
@@ -67,21 +74,31 @@ impl<'a> Reader<'a> {
             if let Some(range) = span.byte_range() {
                 self.offset = self.input.offset_of(range.start as u64);
             }
-            return match event {
-                Event::Scalar { value, .. } => Ok(Some(Node::Scalar(value, self.offset))),
-                Event::SequenceStart { .. } => self.list(depth + 1).map(Some),
-                Event::MappingStart { .. } => self.map(depth + 1).map(Some),
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => Ok(None),
+            let node = match event {
+                Event::Scalar { value, .. } => Node::Scalar(value, self.offset),
+                Event::SequenceStart { .. } => self.list(depth + 1)?,
+                Event::MappingStart { .. } => self.map(depth + 1)?,
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => return Ok(None),
                 // The driver knows no aliases, and they could make a small text a huge tree.
-                Event::Alias { .. } | Event::StreamEnd { .. } => Err(self.error()),
+                Event::Alias { .. } | Event::StreamEnd { .. } => return Err(self.error()),
                 _ => continue,
             };
+            self.values += 1;
+            let limit =
+                ANY_RATIO_VALUES + (self.offset - self.input.offset()) / MIN_BYTES_PER_VALUE;
+            limits::check(self.values, limit, "count of values in .ze_info", self.offset)?;
+            return Ok(Some(node));
         }
     }
 
     fn list(&mut self, depth: u64) -> Result<Node<'a>, Error> {
-        let items = core::iter::from_fn(|| self.node(depth).transpose());
-        items.collect::<Result<_, _>>().map(Node::List)
+        let mut items = Vec::new();
+        while let Some(item) = self.node(depth)? {
+            items.push(item);
+            let length = items.len() as u64;
+            limits::check(length, MAX_LIST_LENGTH, "length of a list in .ze_info", self.offset)?;
+        }
+        Ok(Node::List(items))
     }
 
     fn map(&mut self, depth: u64) -> Result<Node<'a>, Error> {

@@ -42,7 +42,7 @@ pub(super) fn kernel(
     kernel: &Kernel<'_>,
     name_tokens: bool,
 ) -> Result<Vec<u8>, Error> {
-    let text = Vec::with_capacity(4 * kernel.header().tokens_size.get() as usize);
+    let text = Vec::with_capacity((kernel.header().tokens_size.get() as usize).saturating_mul(4));
     let mut printer = Printer { text, name_tokens };
     printer.line(&["Kernel #", itoa::Buffer::new().format(index)]);
     printer.line(&["KernelBinaryHeader:"]);

@@ -12,12 +12,14 @@ use elf_sections::{Binding, Class, Elf, SymbolType};
 use hashbrown::HashMap;
 
 use super::list::{Entry, NO_NAME, shown};
-use crate::Error;
 use crate::names::printable;
 use crate::text::{self, Line, Lines};
+use crate::{Error, ErrorKind};
 
 const HEADINGS: &str = "Id, Name, Section, Value, Type, Visibility, Binding";
 const VISIBILITY: u8 = 3;
+/// `SHN_LORESERVE`.
+const FIRST_RESERVED_INDEX: u32 = 0xff00;
 
 /// One line of the text.
 #[derive(Clone, PartialEq, Eq)]
@@ -118,7 +120,7 @@ impl Symbols<'_> {
             entries.push(if is_kept {
                 None
             } else {
-                Some(self.entry(row, header.link, editor)?)
+                Some(self.entry(row, header.link, editor).map_err(|it| it.in_file(&entry.stem))?)
             });
         }
         if rows.len() != self.old.len() || entries.iter().any(Option::is_some) {
@@ -173,10 +175,14 @@ impl Symbols<'_> {
         let mut name_offset = 0;
         if row.name != NO_NAME {
             let names = editor.data_mut(names)?;
-            name_offset = names.len() as u32;
+            name_offset = u32::try_from(names.len())
+                .map_err(|_| ErrorKind::UnfitSymbol("its name would lie past 4 GiB"))?;
             names.extend(row.name.bytes().chain([0]));
         }
-        let section = self.place(row).map_or(0, |place| place.index as u16);
+        let section = match self.place(row).map_or(0, |place| place.index) {
+            index @ ..FIRST_RESERVED_INDEX => index as u16,
+            _ => return Err(ErrorKind::UnfitSymbol("its section's index is over 65,279").into()),
+        };
         let &Row { kind, binding, value, visibility: other, .. } = row;
         Ok(SymbolEntry { name_offset, kind, binding, other, section, value, size: 0 })
     }

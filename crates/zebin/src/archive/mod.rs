@@ -1,6 +1,11 @@
 //! The fat binary: a System V `ar` archive with no symbol table and no long names.
 
+#[cfg(feature = "alloc")]
+mod write;
+
 use gpubin_bytes::{Framed, Input, UntilError};
+#[cfg(feature = "alloc")]
+pub use write::ArchiveWriter;
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
 use crate::{Device, Error, ErrorKind};
@@ -8,8 +13,6 @@ use crate::{Device, Error, ErrorKind};
 const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_SIZE: u64 = size_of::<MemberHeader>() as u64;
 const HEADER_END: [u8; 2] = *b"`\n";
-#[cfg(feature = "alloc")]
-const MAX_MEMBER_SIZE: u64 = 9_999_999_999;
 
 #[derive(FromBytes, KnownLayout, Immutable, Unaligned)]
 #[repr(C)]
@@ -138,86 +141,5 @@ impl<'a> Member<'a> {
         let device = name.strip_prefix("64.").or(name.strip_prefix("32."))?;
         // Older archives have an acronym and a stepping: `64.tgllp.0`.
         device.parse().ok().or_else(|| device.split_once('.')?.0.parse().ok())
-    }
-}
-
-/// Writes an archive as ocloc does, with each member's contents at a multiple of 8.
-///
-/// ```
-/// use zebin::{Archive, ArchiveWriter};
-///
-/// # let zebin = std::fs::read("../../fixtures/intel/dg2.zebin")?;
-/// let mut writer = ArchiveWriter::default();
-/// writer.add(ArchiveWriter::member_name(64, "dg2".parse()?).as_bytes(), &zebin)?;
-/// let archive = writer.finish();
-/// assert_eq!(Archive::parse(&archive)?.members().next().unwrap()?.name(), b"64.12.55.8");
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[cfg(feature = "alloc")]
-#[derive(Clone, Debug)]
-pub struct ArchiveWriter {
-    file: alloc::vec::Vec<u8>,
-    padding_count: u32,
-}
-
-#[cfg(feature = "alloc")]
-impl Default for ArchiveWriter {
-    fn default() -> Self {
-        Self { file: MAGIC.into(), padding_count: 0 }
-    }
-}
-
-#[cfg(feature = "alloc")]
-impl ArchiveWriter {
-    /// The name under which the driver looks for a device's code.
-    ///
-    /// A driver knows no such name for a core alone, which is all that a patch-token program
-    /// records. [`Device::usual_version`] is `None` for such a device.
-    pub fn member_name(pointer_bits: u32, device: Device) -> alloc::string::String {
-        match device.usual_version() {
-            Some(version) => alloc::format!("{pointer_bits}.{version}"),
-            None => alloc::format!("{pointer_bits}.{device}"),
-        }
-    }
-
-    /// Adds a member.
-    pub fn add(&mut self, name: &[u8], data: &[u8]) -> Result<(), Error> {
-        let end = self.file.len() as u64;
-        if !(1..16).contains(&name.len())
-            || name.contains(&b'/')
-            || data.len() as u64 > MAX_MEMBER_SIZE
-        {
-            return Err(Error::new(end, ErrorKind::UnfitMember));
-        }
-        if !(end + HEADER_SIZE).is_multiple_of(8) {
-            let size = 8 - (end + 2 * HEADER_SIZE) % 8;
-            let name = alloc::format!("pad_{}", self.padding_count);
-            self.append(name.as_bytes(), &[b' '; 8][..size as usize]);
-            self.padding_count += 1;
-        }
-        self.append(name, data);
-        Ok(())
-    }
-
-    fn append(&mut self, name: &[u8], data: &[u8]) {
-        let name_rest = 16 - name.len();
-        let fields = alloc::format!(
-            "{:name_rest$}{:<12}{:<6}{:<6}{:<8}{:<10}",
-            "/",
-            0,
-            0,
-            0,
-            644,
-            data.len()
-        );
-        for part in [name, fields.as_bytes(), &HEADER_END, data] {
-            self.file.extend_from_slice(part);
-        }
-        self.file.resize(self.file.len().next_multiple_of(2), 0);
-    }
-
-    /// The archive.
-    pub fn finish(self) -> alloc::vec::Vec<u8> {
-        self.file
     }
 }
