@@ -98,13 +98,13 @@ impl<'a> Listing<'a> {
         let processor = object.target()?.and_then(|target| target.processor());
         let isa =
             processor.and_then(Isa::new).ok_or(ListingError::UnknownProcessor(object.machine()))?;
-        let waves = wave_sizes(object);
-        let common = isa.with_wave64(!waves.is_empty() && waves.iter().all(|wave| wave.1));
-
         let elf = object.elf();
         let mut names = NameBudget::new(elf);
         let symbols = Symbols::read(elf, &mut names)?;
         let mut listing = Self { sections: Vec::new(), regions: Vec::new(), symbols };
+        let waves = wave_sizes(object);
+        let common = isa.with_wave64(!waves.is_empty() && waves.iter().all(|wave| wave.1));
+
         let mut total = 0;
         for section in
             elf.sections().filter(|it| it.header().flags.contains(SectionFlags::EXECINSTR))
