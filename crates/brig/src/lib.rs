@@ -74,7 +74,7 @@ mod types;
 mod walk;
 
 pub use elf::is_module_section;
-pub use elf_sections::Elf;
+pub use elf_sections::{self, Elf};
 pub use entry::{Entry, Format, Instruction, Item};
 pub use error::{Error, ErrorKind, Part, Problem};
 pub use executable::{Executable, Registers};

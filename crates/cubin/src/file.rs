@@ -138,7 +138,7 @@ impl<'a> Cubin<'a> {
         let symbols = self.symbols()?.iter();
         let symbols =
             symbols.filter(|it| it.binding() == Binding::GLOBAL && it.kind() != SymbolType::FUNC);
-        let mut budget = self.elf.symbol_name_budget();
+        let mut budget = self.elf.name_budget();
         symbols.clone().try_for_each(|symbol| symbol.name_within(&mut budget).map(drop))?;
         Ok(symbols)
     }

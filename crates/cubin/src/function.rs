@@ -7,7 +7,7 @@ use crate::{Cubin, Error};
 const ENTRY: u8 = 0x10;
 
 /// A kernel or a device function that a cubin defines.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Function<'a> {
     pub(crate) symbol: Symbol<'a>,
     pub(crate) section: u32,
@@ -53,7 +53,7 @@ impl<'a> Cubin<'a> {
         let elf = *self.elf();
         let symbols = self.symbols()?.iter().filter(|symbol| symbol.kind() == SymbolType::FUNC);
         let mut defined = symbols.filter_map(|symbol| Some((symbol, symbol.section_index()?)));
-        let mut names = elf.symbol_name_budget();
+        let mut names = elf.name_budget();
         let mut budget = Budget::shared(elf.input().len(), "the total size of the functions");
         Ok(UntilError::new(move || {
             let Some((symbol, section)) = defined.next() else { return Ok(None) };
@@ -65,5 +65,15 @@ impl<'a> Cubin<'a> {
             budget.spend(function.code.len(), function.code.offset())?;
             Ok(Some(function))
         }))
+    }
+}
+
+impl core::fmt::Debug for Function<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Function")
+            .field("name", &gpubin_bytes::quoted(self.name))
+            .field("section", &self.section)
+            .field("code", &self.code)
+            .finish_non_exhaustive()
     }
 }

@@ -12,7 +12,7 @@ pub fn is_fatbin_section(name: &[u8]) -> bool {
 
 /// The fatbins in the usual sections of a host ELF file, or in a file that has nothing else.
 ///
-/// An error ends its section, and the next section follows.
+/// A bare cubin has none: give it to [`Cubin::parse`](crate::Cubin::parse). An error ends its section, and the next section follows.
 pub fn find<'a>(
     file: impl Into<Input<'a>>,
 ) -> Result<impl Iterator<Item = Result<Fatbin<'a>, Error>>, Error> {

@@ -202,6 +202,11 @@ impl<'a> Kernel<'a> {
         self.function.name()
     }
 
+    /// Its machine code, with the callees that were placed in its section.
+    pub fn code(&self) -> Input<'a> {
+        self.function.code()
+    }
+
     /// Its symbol, linkage and code.
     pub fn function(&self) -> &Function<'a> {
         &self.function

@@ -60,7 +60,7 @@ pub mod write;
 
 pub use attribute::{Attribute, Data, IndirectBranch, Parameter, Value, Word};
 pub use attribute_codes::{AttributeCode, CompatCode};
-pub use elf_sections::{Binding, Symbol};
+pub use elf_sections::{self, Binding, Symbol};
 pub use entry::{Entry, EntryFlags, EntryKind};
 pub use error::{Error, ErrorKind};
 pub use fatbin::Fatbin;

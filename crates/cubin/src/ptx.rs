@@ -9,6 +9,24 @@ pub fn text(payload: &[u8]) -> &[u8] {
     &payload[..payload.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
 }
 
+/// The names of the kernels that `text` defines. A line's comment is passed over.
+pub fn entries(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const DIRECTIVE: &[u8] = b".entry";
+    let mut searched = 0;
+    let mut is_in_comment = false;
+    memmem::find_iter(text, DIRECTIVE).filter_map(move |at| {
+        // Only what follows the last match is searched, so that one long line costs no more.
+        let before = &text[core::mem::replace(&mut searched, at)..at];
+        let line = memchr::memrchr(b'\n', before).map(|end| &before[end..]);
+        is_in_comment &= line.is_none();
+        is_in_comment |= memmem::find(line.unwrap_or(before), b"//").is_some();
+        let rest = &text[at + DIRECTIVE.len()..];
+        let name = Some(rest.trim_ascii_start()).filter(|name| name.len() < rest.len())?;
+        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
+        (!is_in_comment).then(|| &name[..name.iter().take_while(in_name).count()])
+    })
+}
+
 /// The two directives with which PTX must begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {

@@ -213,3 +213,9 @@ proptest! {
         exercise::cubin(&file.0);
     }
 }
+
+#[test]
+fn ptx_names_its_kernels_outside_comments() {
+    let text = b".visible .entry a$1(\n// .entry b .entry c\n.entry\r\n d() .entry e .entry_x\n";
+    assert_eq!(cubin::ptx::entries(text).collect::<Vec<_>>(), [&b"a$1"[..], b"d", b"e"]);
+}

@@ -38,7 +38,7 @@ fn a_kernel_may_have_a_few_names_but_not_multiply_the_file() {
         Cubin::parse(&aliases(SymbolType::FUNC, count, sizes))?.kernels().map(|it| it.len())
     };
     assert_eq!(kernels(4, [100, 4096, 100]), Ok(4));
-    assert_refused(kernels(100, [50_000, 0, 0]), "the total length of the symbol names");
+    assert_refused(kernels(100, [50_000, 0, 0]), "the total length of the names");
     assert_refused(kernels(100, [1, 50_000, 0]), "the total size of the functions");
     assert_refused(kernels(100, [1, 0, 50_000]), "the total size of the kernels' attributes");
 }
@@ -47,7 +47,7 @@ fn a_kernel_may_have_a_few_names_but_not_multiply_the_file() {
 fn one_long_name_cannot_serve_many_variables() {
     let file = aliases(SymbolType::OBJECT, 100, [50_000, 0, 0]);
     let symbols = Cubin::parse(&file).unwrap().global_symbols();
-    assert_refused(symbols, "the total length of the symbol names");
+    assert_refused(symbols, "the total length of the names");
 }
 
 #[test]

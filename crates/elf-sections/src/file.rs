@@ -86,7 +86,7 @@ impl<'a> Elf<'a> {
 
     /// Each section with its name, or else why it has none.
     ///
-    /// It ends with an error once the names add up to [`Budget::MAX_REUSE`] times the file.
+    /// It ends with an error once the names add up to [`MAX_REUSE`](gpubin_bytes::limits::MAX_REUSE) times the file.
     pub fn named_sections(
         &self,
     ) -> impl Iterator<Item = Result<(&'a [u8], Section<'a>), Error>> + use<'a> {
@@ -136,9 +136,9 @@ impl<'a> Elf<'a> {
         self.first_symbol_table(SectionType::DYNSYM)
     }
 
-    /// What one pass over the symbols may spend on [their names](crate::Symbol::name_within).
-    pub fn symbol_name_budget(&self) -> Budget {
-        Budget::shared(self.input.len(), "the total length of the symbol names")
+    /// What one pass over the sections and the symbols may spend on [their names](crate::Symbol::name_within).
+    pub fn name_budget(&self) -> Budget {
+        Budget::shared(self.input.len(), "the total length of the names")
     }
 
     /// Where the last of the file header, the section table and the program headers ends.

@@ -29,7 +29,6 @@
 #[cfg(feature = "write")]
 extern crate alloc;
 
-mod budget;
 #[cfg(feature = "write")]
 pub mod compose;
 #[cfg(feature = "write")]
@@ -49,12 +48,11 @@ mod table;
 #[cfg(feature = "write")]
 pub mod write;
 
-pub use budget::Budget;
 pub use error::{Error, ErrorKind};
 pub use file::Elf;
-pub use gpubin_bytes::Input;
 #[cfg(feature = "write")]
 pub use gpubin_bytes::Pieces;
+pub use gpubin_bytes::{Budget, Input};
 pub use header::{Class, Endian, FileType, Header, MAGIC, Machine};
 pub use note::Note;
 pub use relocation::Relocation;

@@ -123,6 +123,12 @@ impl<'a> Section<'a> {
         Ok(names.c_str(self.header.name_offset.into(), "section name")?)
     }
 
+    /// Its name, whose length is taken from `budget`: see [`Elf::name_budget`](crate::Elf::name_budget).
+    pub fn name_within(&self, budget: &mut crate::Budget) -> Result<&'a [u8], Error> {
+        let at = self.names.unwrap_or_default().offset_of(self.header.name_offset.into());
+        Ok(budget.take(self.name()?, at)?)
+    }
+
     /// Whether its name starts with `prefix`. This does not look for the name's end.
     #[inline]
     pub fn name_starts_with(&self, prefix: &[u8]) -> bool {

@@ -150,7 +150,7 @@ impl<'a> Symbol<'a> {
         Ok(self.names.c_str(self.entry.name_offset.into(), "symbol name")?)
     }
 
-    /// Its name, whose length is taken from `budget`: see [`Elf::symbol_name_budget`].
+    /// Its name, whose length is taken from `budget`: see [`Elf::name_budget`].
     #[inline]
     pub fn name_within(&self, budget: &mut Budget) -> Result<&'a [u8], Error> {
         let name = self.name()?;

@@ -54,8 +54,6 @@ mod line;
 #[cfg(feature = "listing")]
 mod listing;
 mod named;
-#[cfg(feature = "listing")]
-mod names;
 mod operand;
 mod parse;
 mod place;

@@ -44,10 +44,6 @@ mod assembler {
 
 #[cfg(feature = "listing")]
 mod listing {
-    /// How many times longer than a code object its names may be together, since they can share
-    /// their bytes. Real ones stay near 1.
-    pub const MAX_NAMES_RATIO: u64 = 8;
-
     /// A listing names the target of each branch. These names may always add up to this many bytes.
     pub const ANY_RATIO_TARGET_NAMES: u64 = 1 << 30;
 

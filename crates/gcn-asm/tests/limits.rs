@@ -110,8 +110,10 @@ fn symbols_cannot_share_one_long_name() {
     for symbol in file[offset..][..size].chunks_mut(24) {
         symbol[..4].copy_from_slice(&name.to_le_bytes());
     }
-    assert!(listing_error(&file).starts_with("the length of all names is"));
-    assert!(Source::parse(&file).unwrap_err().to_string().starts_with("the length of all names"));
+    assert!(listing_error(&file).starts_with("the total length of the names is"));
+    assert!(
+        Source::parse(&file).unwrap_err().to_string().starts_with("the total length of the names")
+    );
 }
 
 #[test]

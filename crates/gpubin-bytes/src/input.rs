@@ -212,3 +212,8 @@ impl fmt::Debug for Input<'_> {
         write!(f, "Input({} bytes at {:#x})", self.len(), self.offset)
     }
 }
+
+/// A name from a file, for `Debug`: it prints as text, and not as a list of numbers.
+pub fn quoted(name: &[u8]) -> impl fmt::Debug {
+    fmt::from_fn(move |f| write!(f, "\"{}\"", name.escape_ascii()))
+}

@@ -24,6 +24,7 @@
 #[cfg(feature = "pieces")]
 extern crate alloc;
 
+mod budget;
 #[cfg(feature = "alloc")]
 mod buffer;
 #[cfg(feature = "alloc")]
@@ -39,12 +40,13 @@ mod pieces;
 mod sequence;
 pub mod zstd;
 
+pub use budget::Budget;
 #[cfg(feature = "alloc")]
 pub use buffer::Buffer;
 #[cfg(feature = "alloc")]
 pub use codec::{Effort, Encoder, Measured, crc32};
 pub use error::{Error, ErrorKind, Magic};
-pub use input::{Input, Record};
+pub use input::{Input, Record, quoted};
 pub use payload::{Compression, Payload};
 #[cfg(feature = "pieces")]
 pub use pieces::Pieces;

@@ -21,8 +21,11 @@ pub const ITEM_SIZE: u64 = 4096;
 /// The most distinct targets in one file. Real ones have a few dozen.
 pub const MAX_TARGETS: u64 = 1024;
 
-/// How many times its size the names and the code that an image's tables point at may add up to.
-pub const MAX_SHARING: u64 = 64;
+/// How many times its size the names, or the code, that a file's tables point at may add up to.
+pub const MAX_REUSE: u64 = 16;
+
+/// The same for the names among an image's details, where each relocation repeats its symbol's.
+pub const MAX_REUSE_IN_DETAILS: u64 = 64;
 
 /// How much of the name of a section or a member is kept. No path is longer.
 pub const MAX_PLACE_LENGTH: usize = 4096;

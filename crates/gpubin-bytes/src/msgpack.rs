@@ -1,5 +1,7 @@
 //! A MessagePack cursor that borrows its strings and builds no tree.
 
+use core::fmt;
+
 use byteorder::{BigEndian, ByteOrder};
 use rmp::Marker;
 
@@ -29,11 +31,17 @@ pub enum Token<'a> {
 }
 
 /// A position in MessagePack data. Copy it to come back to that position.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Reader<'a> {
     rest: &'a [u8],
     /// Where the data ends in the file, so that a step updates only `rest`.
     end: u64,
+}
+
+impl fmt::Debug for Reader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Reader({} bytes at {:#x})", self.rest.len(), self.offset())
+    }
 }
 
 impl<'a> Reader<'a> {

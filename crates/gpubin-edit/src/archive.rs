@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use byteorder::{BE, ByteOrder, LE};
-use gpubin_bytes::Pieces;
+use gpubin_bytes::{Budget, Pieces};
 use object::archive::{Header, MAGIC};
 use object::read::archive::{ArchiveFile, ArchiveKind};
 
@@ -32,13 +32,14 @@ impl<'a> Library<'a> {
         }
         let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
         let mut members = Vec::new();
+        let mut names = Budget::shared(bytes.len() as u64, "the total length of the names");
         for member in archive.members() {
             let member = member.map_err(damaged)?;
             let size = member.data(bytes).map_err(damaged)?.len();
             let start = member.file_range().0 as usize;
             let header = member.header().ok_or_else(|| damaged("a member has no header"))?;
             let header = std::ptr::from_ref(header).addr() - bytes.as_ptr().addr();
-            let name = String::from_utf8_lossy(member.name());
+            let name = String::from_utf8_lossy(names.take(member.name(), header as u64)?);
             let name = outer.map_or_else(|| name.to_string(), |outer| format!("{outer}({name})"));
             members.push(Member { name, header, data: start..start + size });
         }

@@ -115,21 +115,10 @@ impl Replace {
 
 /// The kernels that the host may ask an image for, and the size of their parameters.
 fn kernels<'c>(code: &Code<'c>) -> Result<BTreeMap<&'c [u8], Option<u64>>, Error> {
-    if code.image().format != Format::Ptx {
-        return Ok(code
-            .kernels()?
-            .iter()
-            .map(|kernel| (kernel.name, kernel.param_bytes))
-            .collect());
-    }
-    let entries = code.bytes().split(|&byte| byte == b'\n').filter_map(|line| {
-        let line = &line[..memchr::memmem::find(line, b"//").unwrap_or(line.len())];
-        let mut words = line
-            .split(|byte| byte.is_ascii_whitespace() || *byte == b'(')
-            .filter(|it| !it.is_empty());
-        words.find(|word| *word == b".entry").and(words.next())
-    });
-    Ok(entries.map(|name| (name, None)).collect())
+    Ok(match code.image().format {
+        Format::Ptx => cubin::ptx::entries(code.bytes()).map(|name| (name, None)).collect(),
+        _ => code.kernels()?.iter().map(|kernel| (kernel.name, kernel.param_bytes)).collect(),
+    })
 }
 
 /// One use of a [`Replace`].

@@ -66,10 +66,10 @@ pub enum ErrorKind {
 }
 
 /// Why a part of a walk could not be read: the file, the place in it, and the cause.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Inner>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct Inner {
     place: Arc<Place>,
     image: Option<Image>,
@@ -138,6 +138,13 @@ impl fmt::Display for Error {
                 .try_for_each(|at| write!(f, " of the data inflated from {at:#x}"))?;
         }
         Ok(())
+    }
+}
+
+/// This is what `unwrap`, and `?` in `main`, show to a person.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Error").field(&alloc::format!("{self}")).finish()
     }
 }
 

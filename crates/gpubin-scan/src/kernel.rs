@@ -6,7 +6,7 @@ use crate::{Details, Error, Limit};
 /// A compiled kernel and its resources, in terms that hold for every vendor.
 ///
 /// A value is `None` where it does not apply to the vendor, or the file does not record it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Kernel<'a> {
     /// Its name as in the file.
@@ -100,5 +100,26 @@ impl KernelDetails<'_> {
 impl fmt::Debug for KernelDetails<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("KernelDetails")
+    }
+}
+
+impl core::fmt::Debug for Kernel<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Kernel")
+            .field("name", &gpubin_bytes::quoted(self.name))
+            .field("code_size", &self.code_size)
+            .field("registers", &self.registers)
+            .field("scalar_registers", &self.scalar_registers)
+            .field("accum_registers", &self.accum_registers)
+            .field("shared_bytes", &self.shared_bytes)
+            .field("scratch_bytes", &self.scratch_bytes)
+            .field("spills", &self.spills)
+            .field("scalar_spills", &self.scalar_spills)
+            .field("spill_instructions", &self.spill_instructions)
+            .field("param_bytes", &self.param_bytes)
+            .field("occupancy", &self.occupancy)
+            .field("occupancy_limit", &self.occupancy_limit)
+            .field("excess_registers", &self.excess_registers)
+            .finish_non_exhaustive()
     }
 }

@@ -79,7 +79,7 @@ pub use details::{Details, Value};
 pub use disassembly::{Disassembly, Hsail};
 pub use error::{Error, ErrorKind};
 pub use gpu::{Fit, Gpu, UnknownGpu};
-pub use gpubin_bytes::{Buffer, Compression, limits};
+pub use gpubin_bytes::{Buffer, Compression, Input, limits};
 pub use image::{Format, Image, Vendor};
 pub use kernel::{Kernel, KernelDetails, SpillEvidence};
 pub use occupancy::Limit;

@@ -3,9 +3,9 @@
 use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::sync::Arc;
-use core::cell::Cell;
+use core::cell::RefCell;
 
-use gpubin_bytes::{Input, limits};
+use gpubin_bytes::{Budget, Input, limits};
 
 use crate::{Error, Image, Place, Value};
 
@@ -53,27 +53,20 @@ impl FileQuota {
     }
 }
 
-/// The names and the code that have been taken from a file or an image, whose tables can point at
-/// the same bytes again and again.
-pub(crate) struct Sharing {
+/// The names among an image's details. Its tables can point at the same long one again and again.
+pub(crate) struct ShownNames {
     offset: u64,
-    taken: Cell<u64>,
-    limit: u64,
+    budget: RefCell<Budget>,
 }
 
-impl Sharing {
-    pub(crate) fn within(input: Input<'_>) -> Self {
-        let limit = input.len().saturating_mul(limits::MAX_SHARING);
-        Self { offset: input.offset(), taken: Cell::new(0), limit }
-    }
-
-    pub(crate) fn take<'b>(&self, bytes: &'b [u8]) -> Result<&'b [u8], gpubin_bytes::Error> {
-        self.taken.set(self.taken.get().saturating_add(bytes.len() as u64));
-        let what = "the sum of the names and the code that its tables point at";
-        limits::check(self.taken.get(), self.limit, what, self.offset).map(|()| bytes)
+impl ShownNames {
+    pub(crate) fn of(image: Input<'_>) -> Self {
+        let limit = image.len().saturating_mul(limits::MAX_REUSE_IN_DETAILS);
+        let budget = Budget::disjoint(limit, "the total length of the names").into();
+        Self { offset: image.offset(), budget }
     }
 
     pub(crate) fn text(&self, name: &[u8]) -> Result<Value, gpubin_bytes::Error> {
-        self.take(name).map(Value::from)
+        self.budget.borrow_mut().take(name, self.offset).map(Value::from)
     }
 }

@@ -7,7 +7,6 @@ use offload_bundle::Hash;
 
 use crate::error::Fault;
 use crate::found::Mark;
-use crate::quota::Sharing;
 use crate::region::Region;
 use crate::{Details, Error, ErrorKind, Image, Kernel, KernelDetails, Place, images};
 
@@ -195,15 +194,10 @@ impl<'a> Code<'a> {
     ) -> Result<(), Error> {
         let mut result = Ok(());
         let read = self.readable().and_then(|input| {
-            let sharing = Sharing::within(input);
             images::kernels(self.image, input, &mut |kernel, details| {
                 if result.is_ok() {
                     let details = || details().map_err(|fault| self.error(fault));
-                    let code = kernel.code.unwrap_or_default();
-                    let taken = sharing.take(kernel.name).and(sharing.take(code));
-                    result = taken
-                        .map_err(|error| self.error(error.into()))
-                        .and_then(|_| visit(kernel, KernelDetails(&details)));
+                    result = visit(kernel, KernelDetails(&details));
                 }
             })
         });

@@ -59,7 +59,8 @@
 //! | `verify` | Checking the hash of compressed bundles |
 //! | `iga` | Loading Intel's IGA library at run time |
 //!
-//! All but the last three are on by default.
+//! All but the last three are on by default. Without the defaults, a format needs `alloc` or `std`
+//! too for its list of kernels and for compressed data.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,6 +1,7 @@
 //! Joining a kernel's metadata to its symbols.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use elf_sections::Budget;
 use gpubin_bytes::{Input, limits};
@@ -23,10 +24,16 @@ pub struct Kernel<'a> {
     metadata: KernelMetadata<'a>,
     descriptor: Option<Descriptor<'a>>,
     code: Option<Input<'a>>,
+    address: u64,
     has_code_size: bool,
 }
 
 impl<'a> Kernel<'a> {
+    /// Its name, mangled if the source was C++.
+    pub fn name(&self) -> &'a [u8] {
+        self.metadata.name
+    }
+
     /// Its metadata. In a code object that has none, these are the values of the descriptor.
     pub fn metadata(&self) -> &KernelMetadata<'a> {
         &self.metadata
@@ -45,6 +52,22 @@ impl<'a> Kernel<'a> {
         self.code
     }
 
+    /// The addresses of its [`code`](Self::code), which are not its offsets in the file.
+    ///
+    /// A program counter, less the address at which the code object was loaded, lies among them.
+    /// Before linking they count from the start of the section.
+    ///
+    /// ```
+    /// # let file = std::fs::read("../../fixtures/amd/gfx1100.hsaco")?;
+    /// let kernels = hsaco::CodeObject::parse(&file)?.kernels()?;
+    /// let at = |pc| kernels.iter().find(|it| it.addresses().is_some_and(|it| it.contains(&pc)));
+    /// assert_eq!(at(0x1d08).map(|kernel| kernel.name()), Some(&b"saxpy"[..]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn addresses(&self) -> Option<Range<u64>> {
+        self.code.map(|code| self.address..self.address.saturating_add(code.len()))
+    }
+
     /// The size of its machine code, if the file records it.
     pub fn code_size(&self) -> Option<u64> {
         self.code.filter(|_| self.has_code_size).map(Input::len)
@@ -52,6 +75,11 @@ impl<'a> Kernel<'a> {
 }
 
 impl<'a> CodeObject<'a> {
+    /// The kernel with this name. It reads them all, so for many take [`kernels`](Self::kernels).
+    pub fn kernel(&self, name: impl AsRef<[u8]>) -> Result<Option<Kernel<'a>>, Error> {
+        Ok(self.kernels()?.into_iter().find(|kernel| kernel.name() == name.as_ref()))
+    }
+
     /// The kernels, in the order of the metadata, in a code object of any version.
     ///
     /// # Errors
@@ -134,7 +162,8 @@ impl<'a> Kernel<'a> {
             Some(pair) => pair,
             None => symbols.named(symbol_name(&metadata))?,
         };
-        let mut kernel = Kernel { metadata, descriptor: None, code: None, has_code_size: false };
+        let mut kernel =
+            Kernel { metadata, descriptor: None, code: None, address: 0, has_code_size: false };
         let mut header_size = 0;
         if let Some(index) = pair.descriptor {
             let (symbol, bytes) = symbols.bytes_onwards(index)?;
@@ -161,6 +190,7 @@ impl<'a> Kernel<'a> {
                 }
             }
             kernel.code = Some(code.skip(header_size));
+            kernel.address = symbol.value().wrapping_add(header_size);
         }
         Ok(kernel)
     }

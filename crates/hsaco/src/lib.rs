@@ -9,7 +9,7 @@
 //! assert_eq!(object.target()?.unwrap().to_string(), "gfx1100");
 //! for kernel in object.kernels()? {
 //!     let metadata = kernel.metadata();
-//!     println!("{}: {:?} VGPRs", metadata.name.escape_ascii(), metadata.vgpr_count);
+//!     println!("{}: {:?} VGPRs", kernel.name().escape_ascii(), metadata.vgpr_count);
 //!     for argument in metadata.arguments() {
 //!         let argument = argument?;
 //!         println!("  {} bytes at {}: {}", argument.size, argument.offset, argument.kind);
@@ -51,6 +51,7 @@ mod yaml;
 
 pub use argument::{Access, AddressSpace, Argument, ValueKind};
 pub use descriptor::{KernelCode, KernelDescriptor, Properties};
+pub use elf_sections;
 pub use error::{Error, ErrorKind};
 pub use gfx_target::{Processor, TargetId};
 pub use gpubin_bytes::{Input, msgpack};

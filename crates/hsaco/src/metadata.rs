@@ -75,7 +75,7 @@ impl<'a> List<'a> {
 
 /// What the compiler recorded about one kernel. A field is named as its key is, and is `None`
 /// where the file does not have that key.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct KernelMetadata<'a> {
     /// The name, mangled if the source was C++.
@@ -188,4 +188,21 @@ fn numbers<const N: usize>(reader: &mut Reader<'_>, what: &'static str) -> Resul
         }
     }
     Ok(numbers)
+}
+
+impl core::fmt::Debug for KernelMetadata<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("KernelMetadata")
+            .field("name", &gpubin_bytes::quoted(self.name))
+            .field("vgpr_count", &self.vgpr_count)
+            .field("sgpr_count", &self.sgpr_count)
+            .field("agpr_count", &self.agpr_count)
+            .field("vgpr_spill_count", &self.vgpr_spill_count)
+            .field("sgpr_spill_count", &self.sgpr_spill_count)
+            .field("group_segment_fixed_size", &self.group_segment_fixed_size)
+            .field("private_segment_fixed_size", &self.private_segment_fixed_size)
+            .field("kernarg_segment_size", &self.kernarg_segment_size)
+            .field("wavefront_size", &self.wavefront_size)
+            .finish_non_exhaustive()
+    }
 }

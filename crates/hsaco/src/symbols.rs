@@ -135,7 +135,7 @@ impl<'a> Symbols<'a> {
     fn by_name(&mut self) -> Result<&HashMap<&'a [u8], Pair>, Error> {
         let by_name = match self.by_name.take() {
             Some(by_name) => by_name,
-            None => index_by_name(&self.table, self.elf.symbol_name_budget())?,
+            None => index_by_name(&self.table, self.elf.name_budget())?,
         };
         Ok(self.by_name.insert(by_name))
     }

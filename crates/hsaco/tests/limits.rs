@@ -50,7 +50,7 @@ fn assert_refused(file: &[u8], start: &str) {
 fn one_long_name_cannot_serve_many_symbols() {
     let name = "n".repeat(100_000);
     let file = object(&[], &[(name.as_str(), SymbolType::FUNC, 0, 0); 100]);
-    assert_refused(&file, "the total length of the symbol names");
+    assert_refused(&file, "the total length of the names");
 }
 
 #[test]

@@ -91,6 +91,7 @@ fn assembly_without_metadata_or_sizes_still_has_kernels() {
     let object = CodeObject::parse(&file).unwrap();
     let processor = object.target().unwrap().unwrap().processor().unwrap();
     let [first, second] = &object.kernels().unwrap()[..] else { panic!("two kernels") };
+    assert_eq!(object.kernel(second.name()).unwrap().unwrap().addresses(), second.addresses());
     assert_eq!((first.metadata().name, second.metadata().name), (&b"first"[..], &b"second"[..]));
     let it = first.metadata();
     assert_eq!(

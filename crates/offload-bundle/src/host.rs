@@ -62,7 +62,7 @@ impl<'a> Framed<'a> for Container<'a> {
 
 /// The containers of a host ELF file, or of a file that has nothing but containers.
 ///
-/// An error ends its section, and the next section follows.
+/// A bare code object has none. An error ends its section, and the next section follows.
 pub fn find<'a>(
     file: impl Into<Input<'a>>,
 ) -> Result<impl Iterator<Item = Result<Container<'a>, Error>>, Error> {

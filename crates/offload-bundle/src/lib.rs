@@ -11,8 +11,8 @@
 //! for container in offload_bundle::find(&library)? {
 //!     let bundle = match container? {
 //!         Container::Bundle(bundle) => bundle,
-//!         // Inflates only the table. `bundle` gives the payloads too.
-//!         Container::Compressed(compressed) => compressed.table(&mut buffer)?,
+//!         // For the targets alone, `table` inflates far less.
+//!         Container::Compressed(compressed) => compressed.bundle(&mut buffer)?,
 //!         _ => continue,
 //!     };
 //!     targets.extend(bundle.entries().filter_map(|entry| entry.id().target()).map(|id| id.to_string()));

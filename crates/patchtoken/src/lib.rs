@@ -51,6 +51,7 @@ pub mod write;
 pub use argument::{Argument, ArgumentKind};
 pub use checksum::checksum;
 pub use debug::{DebugData, KernelDebugData};
+pub use elf_sections;
 pub use error::{Error, ErrorKind};
 pub use gpubin_bytes::Input;
 pub use kernel::Kernel;

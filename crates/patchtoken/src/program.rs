@@ -72,6 +72,11 @@ impl<'a> Program<'a> {
         token::tokens(self.tokens)
     }
 
+    /// The kernel with this name.
+    pub fn kernel(&self, name: impl AsRef<[u8]>) -> Option<Kernel<'a>> {
+        self.kernels().find(|kernel| kernel.name() == name.as_ref())
+    }
+
     /// The kernels, and the [holder of functions](Kernel::holds_functions) if there is one.
     pub fn kernels(&self) -> impl Iterator<Item = Kernel<'a>> + Clone + use<'a> {
         let mut rest = self.input.skip(HEADER_SIZE + self.tokens.len());

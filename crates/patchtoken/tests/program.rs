@@ -34,7 +34,7 @@ fn kernels_have_the_resources_of_their_source() {
 #[test]
 fn arguments_are_gathered_from_their_tokens() {
     let file = fixture("intel/skl.bin");
-    let arguments = program(&file).kernels().nth(1).unwrap().arguments().unwrap();
+    let arguments = program(&file).kernel("mirror").unwrap().arguments().unwrap();
     let found: Vec<_> =
         arguments.iter().map(|it| (it.name, it.type_name, it.kind, it.size)).collect();
     let argument = |name: &'static str, type_name: &'static str, kind, size| {

@@ -1,7 +1,6 @@
 use elf_sections::{Class, Elf, Header, Machine, Section, SectionType, Symbol, SymbolTable};
-use gpubin_bytes::{Framed, Input, limits, open_enum};
+use gpubin_bytes::{Framed, Input, open_enum};
 
-use crate::limits::MAX_NAMES_RATIO;
 use crate::{Device, Error, ErrorKind, Notes};
 
 open_enum! {
@@ -131,18 +130,13 @@ impl<'a> Zebin<'a> {
     /// Checks that the names of all sections and symbols can be read, and that listing them takes
     /// time in proportion to the file: many entries can share one very long name.
     pub fn check_names(&self) -> Result<(), Error> {
-        let input = self.elf.input();
-        let (mut total, limit) = (0, MAX_NAMES_RATIO.saturating_mul(input.len()));
-        let mut count = |name: &[u8]| {
-            total += name.len() as u64;
-            limits::check(total, limit, "the length of all names", input.offset())
-        };
+        let mut budget = self.elf.name_budget();
         for section in self.elf.sections() {
-            count(section.name()?)?;
+            section.name_within(&mut budget)?;
         }
         for symbol in self.symbols()?.iter() {
-            count(symbol.name()?)?;
-            count(self.elf.section(symbol.section_index().unwrap_or(0))?.name()?)?;
+            symbol.name_within(&mut budget)?;
+            self.elf.section(symbol.section_index().unwrap_or(0))?.name_within(&mut budget)?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Zebin};
 const FUNCTIONS: &str = "Intel_Symbol_Table_Void_Program";
 
 /// One kernel of a zebin.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Kernel<'a> {
     /// Its name, as its symbol or its section has it.
     pub name: &'a [u8],
@@ -50,6 +50,11 @@ pub struct Argument<'a> {
 }
 
 impl<'a> Zebin<'a> {
+    /// The kernel with this name. It reads them all, so for many take [`kernels`](Self::kernels).
+    pub fn kernel(&self, name: impl AsRef<[u8]>) -> Result<Option<Kernel<'a>>, Error> {
+        Ok(self.kernels()?.into_iter().find(|kernel| kernel.name() == name.as_ref()))
+    }
+
     /// The kernels, in the order of `.ze_info`.
     ///
     /// # Errors
@@ -101,7 +106,17 @@ impl<'a> Zebin<'a> {
     }
 }
 
-impl Kernel<'_> {
+impl<'a> Kernel<'a> {
+    /// Its name, as the kernels of the other formats give it.
+    pub fn name(&self) -> &'a [u8] {
+        self.name
+    }
+
+    /// Its machine code, likewise.
+    pub fn code(&self) -> Input<'a> {
+        self.code
+    }
+
     /// The size of the register file, such as 128 or 256. It is not the number in use.
     pub fn grf_count(&self) -> Option<u32> {
         self.info.execution_env.grf_count
@@ -203,5 +218,15 @@ impl<'a> Argument<'a> {
             type_qualifiers: given(&info.type_qualifiers),
             ..Self::default()
         }
+    }
+}
+
+impl core::fmt::Debug for Kernel<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Kernel")
+            .field("name", &gpubin_bytes::quoted(self.name))
+            .field("code", &self.code)
+            .field("info", &self.info)
+            .finish_non_exhaustive()
     }
 }

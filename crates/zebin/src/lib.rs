@@ -12,7 +12,7 @@
 //!     if member.device().is_some_and(|device| device.runs_on(gpu)) {
 //!         let zebin = Zebin::parse(member.data())?;
 //!         for kernel in zebin.kernels()? {
-//!             println!("{}: {} bytes", kernel.info.name, kernel.code.len());
+//!             println!("{}: {} bytes", kernel.name().escape_ascii(), kernel.code().len());
 //!         }
 //!     }
 //! }
@@ -20,7 +20,7 @@
 //! ```
 //!
 //! It does not decode instructions: `gpubin-iga` does. `ocloc-dump` turns a zebin into a folder of
-//! files and back.
+//! files and back. A SYCL library hides its zebins in zstd frames: `gpubin` finds them.
 //!
 //! # Features
 //!
@@ -51,6 +51,7 @@ mod yaml;
 pub use archive::ArchiveWriter;
 pub use archive::{Archive, Member};
 pub use device::{Device, IpVersion, ParseDeviceError};
+pub use elf_sections;
 pub use error::{Error, ErrorKind};
 pub use file::{Relocation, RelocationKind, SectionKind, Zebin};
 pub use gpubin_bytes::Input;

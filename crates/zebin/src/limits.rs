@@ -1,8 +1,5 @@
 //! The limits on what a zebin may ask for. Input past one is refused.
 
-/// How many times longer than the file its names may be together. Real ones stay below 1.
-pub const MAX_NAMES_RATIO: u64 = 8;
-
 /// The most items in one list of `.ze_info`, such as that of the kernels.
 pub const MAX_LIST_LENGTH: u64 = 1 << 18;
 

@@ -17,6 +17,7 @@ fn kernels_have_the_resources_of_their_source() {
     assert_eq!(zebin.device().unwrap(), Some(device("dg2")));
     assert_eq!(zebin.notes().unwrap().info_version, Some(&b"1.20"[..]));
     let [scale, mirror, tally] = &zebin.kernels().unwrap()[..] else { panic!() };
+    assert_eq!(zebin.kernel("tally").unwrap().unwrap().code().offset(), tally.code.offset());
     assert_eq!((scale.name, scale.code.len(), scale.grf_count()), (&b"scale"[..], 528, Some(128)));
     assert_eq!(
         (scale.required_group_size(), mirror.required_group_size()),

@@ -15,7 +15,6 @@ use symbols::{Name, Symbols};
 
 use crate::Isa;
 use crate::limits::{ANY_RATIO_TARGET_NAMES, MAX_TARGET_NAMES_RATIO};
-use crate::names::NameBudget;
 
 /// Why a code object cannot be listed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,7 +98,7 @@ impl<'a> Listing<'a> {
         let isa =
             processor.and_then(Isa::new).ok_or(ListingError::UnknownProcessor(object.machine()))?;
         let elf = object.elf();
-        let mut names = NameBudget::new(elf);
+        let mut names = elf.name_budget();
         let symbols = Symbols::read(elf, &mut names)?;
         let mut listing = Self { sections: Vec::new(), regions: Vec::new(), symbols };
         let waves = wave_sizes(object);
@@ -114,7 +113,7 @@ impl<'a> Listing<'a> {
             total += data.len();
             elf.input().slice(0, total, "the code of all sections").map_err(hsaco::Error::from)?;
             let (index, address) = (section.index(), section.header().address);
-            let name = symbols::printable(names.count(section.name()?)?);
+            let name = symbols::printable(section.name_within(&mut names)?);
             listing.sections.push(Section {
                 index,
                 name: Some(name.clone()),

@@ -4,9 +4,7 @@ use alloc::borrow::Cow;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 
-use elf_sections::{Elf, FileType, SymbolType};
-
-use crate::names::NameBudget;
+use elf_sections::{Budget, Elf, FileType, SymbolType};
 
 /// `STT_AMDGPU_HSA_KERNEL`.
 pub(super) const V2_KERNEL: SymbolType = SymbolType(10);
@@ -51,13 +49,13 @@ pub(super) struct Symbols<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub(super) fn read(elf: &Elf<'a>, names: &mut NameBudget<'a>) -> Result<Self, hsaco::Error> {
+    pub(super) fn read(elf: &Elf<'a>, names: &mut Budget) -> Result<Self, hsaco::Error> {
         let is_relocatable = elf.header().kind == FileType::REL;
         let mut symbols = Self::default();
         for table in [elf.symbols()?, elf.dynamic_symbols()?] {
             for symbol in table.iter().filter(|symbol| symbol.kind() != SymbolType::SECTION) {
                 let Some(section) = symbol.section_index() else { continue };
-                let raw_name = names.count(symbol.name()?)?;
+                let raw_name = symbol.name_within(names)?;
                 if !raw_name.is_empty() {
                     let (address, kind, size) = (symbol.value(), symbol.kind(), symbol.size());
                     symbols.all.push(Symbol {

@@ -2,11 +2,10 @@
 
 use alloc::vec::Vec;
 
-use elf_sections::{Binding, Elf, SectionFlags, SectionHeader, SectionType, SymbolType};
+use elf_sections::{Binding, Budget, Elf, SectionFlags, SectionHeader, SectionType, SymbolType};
 
 use super::SourceError;
 use super::name::{COPY, Name};
-use crate::names::NameBudget;
 
 /// Half of the least distance between two segments.
 const NEAR: u64 = 2048;
@@ -79,7 +78,7 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub(super) fn read(elf: &Elf<'a>, keeps_notes: bool) -> Result<Self, SourceError> {
-        let mut names = NameBudget::new(elf);
+        let mut names = elf.name_budget();
         let sections = sections(elf, keeps_notes, &mut names)?;
         let mut symbols = symbols(elf, &sections, &mut names)?;
         let by_name = name_copies(&mut symbols)?;
@@ -144,12 +143,12 @@ fn name_copies(symbols: &mut [Symbol<'_>]) -> Result<Vec<usize>, SourceError> {
 fn sections<'a>(
     elf: &Elf<'a>,
     keeps_notes: bool,
-    names: &mut NameBudget<'a>,
+    names: &mut Budget,
 ) -> Result<Vec<Section<'a>>, SourceError> {
     use SectionType as Type;
     let (mut sections, mut stored) = (Vec::new(), 0);
     for section in elf.sections().filter(|it| it.header().flags.contains(SectionFlags::ALLOC)) {
-        let (header, name) = (*section.header(), names.count(section.name()?)?);
+        let (header, name) = (*section.header(), section.name_within(names)?);
         let refuse = |why| SourceError::section(name, why);
         let is_dropped =
             matches!(name, b".got" | b".relro_padding" | b".eh_frame" | b".eh_frame_hdr");
@@ -192,7 +191,7 @@ fn sections<'a>(
 fn symbols<'a>(
     elf: &Elf<'a>,
     sections: &[Section<'a>],
-    names: &mut NameBudget<'a>,
+    names: &mut Budget,
 ) -> Result<Vec<Symbol<'a>>, SourceError> {
     let mut by_index: Vec<_> = sections.iter().zip(0..).map(|(it, at)| (it.index, at)).collect();
     by_index.sort_unstable();
@@ -200,7 +199,7 @@ fn symbols<'a>(
     let table = if table.is_empty() { elf.dynamic_symbols()? } else { table };
     let mut symbols = Vec::new();
     for symbol in table.iter() {
-        let (name, kind, binding) = (names.count(symbol.name()?)?, symbol.kind(), symbol.binding());
+        let (name, kind, binding) = (symbol.name_within(names)?, symbol.kind(), symbol.binding());
         let refuse = |why| SourceError::symbol(name, why);
         // LLVM keeps a `.L` name only where a relocation needed it.
         let is_label = name.starts_with(b".L") && binding == Binding::LOCAL;

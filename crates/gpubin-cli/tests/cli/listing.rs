@@ -160,6 +160,7 @@ image 0: gfx1100 hsaco
     param_bytes: 28
     occupancy: 16
     occupancy_limit: hardware
+    address: 0x1d00
     arguments:
       offset  size  kind           address_space
            0     4  by_value

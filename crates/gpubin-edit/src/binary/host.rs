@@ -28,8 +28,9 @@ pub(super) fn rewrite<'a>(
     elf: Elf<'a>,
 ) -> Result<Option<Pieces<'a>>, Error> {
     let mut splice = None;
-    for section in elf.sections() {
-        let (name, data) = (section.name()?, section.data()?);
+    for named in elf.named_sections() {
+        let (name, section) = named?;
+        let data = section.data()?;
         let is_sequence = cubin::is_fatbin_section(name)
             || SectionKind::of(name, data.bytes()) == Some(SectionKind::Containers);
         if is_sequence && !edited.binary.units_in(data).is_empty() {
@@ -153,10 +154,10 @@ fn rewrite_object_bundle<'a>(
     elf: Elf<'a>,
 ) -> Result<Option<Pieces<'a>>, Error> {
     let mut edits = Vec::new();
-    for section in elf.sections() {
+    for named in elf.named_sections() {
+        let (name, section) = named?;
         let data = section.data()?;
-        let Some(SectionKind::ObjectEntry(_)) = SectionKind::of(section.name()?, data.bytes())
-        else {
+        let Some(SectionKind::ObjectEntry(_)) = SectionKind::of(name, data.bytes()) else {
             continue;
         };
         let [unit] = edited.binary.units_in(data)[..] else { continue };

@@ -1,5 +1,6 @@
 //! Static libraries.
 
+use gpubin_bytes::Budget;
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
@@ -7,7 +8,6 @@ use super::{FileFormat, Origin, host_fault, open_file};
 use crate::ErrorKind;
 use crate::error::Fault;
 use crate::found::{Found, Mark, Scratch};
-use crate::quota::Sharing;
 use crate::region::Region;
 
 const FORMAT: &str = "static library";
@@ -33,12 +33,13 @@ fn open<'a>(
         found.report(&file, ErrorKind::CodeElsewhere("a thin archive only names its members"));
         return Ok(());
     }
-    let (mut end, names) = (0, Sharing::within(input));
+    let (mut end, mut names) = (0, Budget::shared(input.len(), "the total length of the names"));
     for member in archive.members() {
         let member = member.map_err(|error| host_fault(FORMAT, input.offset_of(end), error))?;
         let (offset, size) = member.file_range();
         end = offset.saturating_add(size);
-        let region = file.member(names.take(member.name())?, input.skip(offset).take(size));
+        let name = names.take(member.name(), input.offset_of(offset))?;
+        let region = file.member(name, input.skip(offset).take(size));
         if found.is_over_limit(&region) {
             break;
         }

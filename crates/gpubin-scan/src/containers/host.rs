@@ -1,7 +1,7 @@
 //! Host libraries, executables and objects: ELF, PE and COFF, for any processor.
 
 use elf_sections::{Elf, SectionFlags, SectionType};
-use gpubin_bytes::Input;
+use gpubin_bytes::{Budget, Input, UntilError};
 use object::read::StringTable;
 use object::read::coff::{CoffHeader, SectionTable};
 use object::read::pe::ImageNtHeaders;
@@ -13,7 +13,6 @@ use super::{FileFormat, Origin, amd, host_fault, hsa, intel};
 use crate::ErrorKind;
 use crate::error::Fault;
 use crate::found::{Found, Scratch};
-use crate::quota::Sharing;
 use crate::region::Region;
 
 /// A larger section is searched in a task of its own, perhaps on another thread.
@@ -30,7 +29,7 @@ pub(super) const ELF: FileFormat = FileFormat {
             if found.check(file, is_module) == Some(true) {
                 return Ok(());
             }
-            open_sections(file, elf.sections().map(|it| elf_section(&it)), scratch, found)
+            open_sections(file, elf.named_sections().map(|it| Ok(elf_section(it?))), scratch, found)
         }
         // The section table comes last, so a file that is cut short has lost that first.
         without_sections => {
@@ -68,15 +67,15 @@ struct Section<'i> {
     is_data: bool,
 }
 
-fn elf_section<'i>(section: &elf_sections::Section<'i>) -> Result<Section<'i>, Fault> {
+fn elf_section<'i>((name, section): (&'i [u8], elf_sections::Section<'i>)) -> Section<'i> {
     let header = section.header();
     let is_stored = !matches!(header.kind, SectionType::NOBITS | SectionType::NULL);
-    Ok(Section {
-        name: section.name()?,
+    Section {
+        name,
         stored: is_stored.then_some((header.offset, header.size)),
         is_data: matches!(header.kind, SectionType::PROGBITS | SectionType::LLVM_OFFLOADING)
             && !header.flags.contains(SectionFlags::EXECINSTR),
-    })
+    }
 }
 
 fn coff_sections(
@@ -106,16 +105,19 @@ fn coff_sections(
         FileKind::CoffBig => of_object::<pe::AnonObjectHeaderBigobj>(bytes)?,
         _ => of_object::<pe::ImageFileHeader>(bytes)?,
     };
-    Ok(table.iter().map(move |header| {
+    let mut budget = Budget::shared(file.len(), "the total length of the section names");
+    let mut headers = table.iter();
+    Ok(UntilError::new(move || {
+        let Some(header) = headers.next() else { return Ok(None) };
         let stored = match kind {
             FileKind::Pe32 | FileKind::Pe64 => Some(header.pe_file_range()).filter(|it| it.1 > 0),
             _ => header.coff_file_range(),
         };
-        Ok(Section {
-            name: header.name(names).unwrap_or(header.raw_name()),
+        Ok(Some(Section {
+            name: budget.take(header.name(names).unwrap_or(header.raw_name()), file.offset())?,
             stored: stored.map(|(offset, size)| (offset.into(), size.into())),
             is_data: !header.characteristics.get(LittleEndian).contains(pe::IMAGE_SCN_MEM_EXECUTE),
-        })
+        }))
     }))
 }
 
@@ -126,12 +128,11 @@ fn open_sections<'a, 'i>(
     found: &mut Found<'a>,
 ) -> Result<(), Fault> {
     let input = file.input();
-    let (mut searched, names) = (0, Sharing::within(input));
+    let mut searched = 0;
     let mut emptied = None;
     let (mut has_kpack_reference, mut has_object_bundle) = (false, false);
     for section in sections {
         let Some(Section { name, stored, is_data }) = found.check(file, section) else { continue };
-        names.take(name)?;
         let (offset, size) = stored.unwrap_or_default();
         let data = input.skip(offset).take(size);
         let is_sequence = cubin::is_fatbin_section(name)

@@ -55,6 +55,7 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
         visit(kernel.with_block_size(None), &|| {
             let arguments = metadata.arguments().map(|it| it.map(|it| argument_details(&it)));
             Ok(Details::default()
+                .with("address", native.addresses().map(|it| Value::Hex(it.start)))
                 .with("arguments", Value::try_list(arguments)?)
                 .with("metadata", metadata_details(metadata)?)
                 .with(

@@ -11,7 +11,6 @@ use gpubin_bytes::Input;
 
 use crate::error::Fault;
 use crate::found::Leaf;
-use crate::quota::Sharing;
 use crate::{Details, Format, Image, Kernel, Value, Vendor};
 
 /// Takes a kernel, and the function that reads its details.
@@ -103,11 +102,10 @@ pub(crate) fn details(image: &Image, input: Input<'_>) -> Result<Details, Fault>
 }
 
 /// The sections of an image that is an ELF file.
-fn sections(elf: &Elf<'_>) -> Result<Value, Fault> {
-    let names = Sharing::within(elf.input());
-    Value::try_list(elf.sections().skip(1).map(|section| {
-        let header = section.header();
-        let details = Details::default().with("name", names.text(section.name()?)?);
+fn sections(elf: &Elf<'_>) -> Result<Value, elf_sections::Error> {
+    Value::try_list(elf.named_sections().skip(1).map(|named| {
+        let (name, section) = named?;
+        let (details, header) = (Details::default().with("name", name), section.header());
         Ok(details.with("type", Value::shown(header.kind)).with("size", header.size))
     }))
 }

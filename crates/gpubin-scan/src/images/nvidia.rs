@@ -11,7 +11,7 @@ use super::{Reader, Visit, sections};
 use crate::error::Fault;
 use crate::found::Leaf;
 use crate::occupancy::{Demand, nvidia};
-use crate::quota::Sharing;
+use crate::quota::ShownNames;
 use crate::{Details, Format, Kernel, Value, Vendor};
 
 pub(super) const CUBIN: Reader = Reader {
@@ -33,7 +33,7 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
     let symbols = core::cell::LazyCell::new(|| Symbols::of(&cubin));
     let module = nvidia::Module::of(&cubin);
     for native in &cubin.kernels()? {
-        let code = native.function().code();
+        let code = native.code();
         let kernel = Kernel {
             name: native.name(),
             code: Some(code.bytes()),
@@ -57,12 +57,12 @@ fn kernels<'a>(input: Input<'a>, visit: Visit<'_, 'a>) -> Result<(), Fault> {
 /// A cubin's symbols, whose names any number of attributes may ask for.
 struct Symbols<'a> {
     table: SymbolTable<'a>,
-    names: Sharing,
+    names: ShownNames,
 }
 
 impl<'a> Symbols<'a> {
     fn of(cubin: &Cubin<'a>) -> Result<Self, Fault> {
-        Ok(Self { table: cubin.symbols()?, names: Sharing::within(cubin.elf().input()) })
+        Ok(Self { table: cubin.symbols()?, names: ShownNames::of(cubin.elf().input()) })
     }
 
     /// A symbol's name or, if it has none, its index.

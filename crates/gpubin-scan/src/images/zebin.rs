@@ -10,7 +10,7 @@ use zebin::{Argument, Device, Node, Zebin};
 use super::{Reader, Visit, sections};
 use crate::error::Fault;
 use crate::found::Leaf;
-use crate::quota::Sharing;
+use crate::quota::ShownNames;
 use crate::{Details, Format, Kernel, Value, Vendor};
 
 /// From Ponte Vecchio's core on, a register has 64 bytes and not 32.
@@ -103,7 +103,7 @@ fn argument_details(it: &Argument<'_>) -> Details {
 fn details(input: Input<'_>) -> Result<Details, Fault> {
     let zebin = Zebin::parse(input)?;
     let (notes, symbols) = (zebin.notes()?, zebin.symbols()?);
-    let names = Sharing::within(input);
+    let names = ShownNames::of(input);
     let symbols = symbols.iter().skip(1).map(|symbol| {
         let details = Details::default()
             .with("name", names.text(symbol.name()?)?)

@@ -94,21 +94,13 @@ type Contents = Option<Names>;
 
 fn contents(code: Code<'_>, names: &mut Names) -> Result<Contents, Error> {
     let kernels = match code.image().format {
-        Format::Ptx => ptx_entries(code.bytes()),
+        Format::Ptx => cubin::ptx::entries(code.bytes())
+            .map(|name| Kernel { name, ..Kernel::default() })
+            .collect(),
         _ if code.image().has_kernels() => code.kernels()?,
         _ => return Ok(None),
     };
     Ok(Some(names.next(&kernels)))
-}
-
-fn ptx_entries(ptx: &[u8]) -> Vec<Kernel<'_>> {
-    const DIRECTIVE: &[u8] = b".entry";
-    let entry = |at: usize| {
-        let rest = ptx[at + DIRECTIVE.len()..].trim_ascii_start();
-        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
-        Kernel { name: &rest[..rest.iter().take_while(in_name).count()], ..Default::default() }
-    };
-    memchr::memmem::find_iter(ptx, DIRECTIVE).map(entry).collect()
 }
 
 struct Checker<'g> {

@@ -1,4 +1,4 @@
-use gpubin_bytes::{Error, limits};
+use crate::{Error, limits};
 
 /// Bounds the bytes that the entries of a file lead a reader to.
 ///
@@ -6,7 +6,7 @@ use gpubin_bytes::{Error, limits};
 /// that grows with the square of the file's size.
 ///
 /// ```
-/// let mut budget = elf_sections::Budget::disjoint(100, "the total size of the tables");
+/// let mut budget = gpubin_bytes::Budget::disjoint(100, "the total size of the tables");
 /// assert!(budget.spend(60, 0).is_ok());
 /// assert!(budget.spend(60, 0).is_err());
 /// ```
@@ -18,9 +18,6 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// How many times its own size the [shared](Self::shared) parts of a file may add up to.
-    pub const MAX_REUSE: u64 = 16;
-
     /// For parts that have bytes of their own in a file of `size` bytes. `what` names their sum.
     #[inline]
     pub fn disjoint(size: u64, what: &'static str) -> Self {
@@ -30,7 +27,7 @@ impl Budget {
     /// For parts that a linker may merge, such as names and code.
     #[inline]
     pub fn shared(size: u64, what: &'static str) -> Self {
-        Self::disjoint(size.saturating_mul(Self::MAX_REUSE), what)
+        Self::disjoint(size.saturating_mul(limits::MAX_REUSE), what)
     }
 
     /// Counts `len` bytes for the part at `offset`.
@@ -42,5 +39,11 @@ impl Budget {
     pub fn spend(&mut self, len: u64, offset: u64) -> Result<(), Error> {
         self.spent = self.spent.saturating_add(len);
         limits::check(self.spent, self.limit, self.what, offset)
+    }
+
+    /// Counts `bytes`, which the part at `offset` points at, and gives them back.
+    #[inline]
+    pub fn take<'b>(&mut self, bytes: &'b [u8], offset: u64) -> Result<&'b [u8], Error> {
+        self.spend(bytes.len() as u64, offset).and(Ok(bytes))
     }
 }
