@@ -16,7 +16,7 @@ pub const MAX_RATIO: u64 = 1000;
 pub const ANY_FILE_EXPANSION: u64 = 1 << 30;
 
 /// What each image, member or error adds to a file's expansion, so that their number is bounded.
-pub const ITEM_SIZE: u64 = 4096;
+pub const ITEM_SIZE: u64 = 16 << 10;
 
 /// The most distinct targets in one file. Real ones have a few dozen.
 pub const MAX_TARGETS: u64 = 1024;
@@ -25,7 +25,7 @@ pub const MAX_TARGETS: u64 = 1024;
 pub const MAX_REUSE: u64 = 16;
 
 /// The same for the names among an image's details, where each relocation repeats its symbol's.
-pub const MAX_REUSE_IN_DETAILS: u64 = 64;
+pub const MAX_REUSE_IN_DETAILS: u64 = 32;
 
 /// How much of the name of a section or a member is kept. No path is longer.
 pub const MAX_PLACE_LENGTH: usize = 4096;
@@ -62,6 +62,16 @@ pub const MAX_NESTED_RATIO: u64 = 50;
 
 /// How many damaged containers one section may hold before the search in it stops.
 pub const MAX_FALSE_STARTS: u64 = 256;
+
+/// Refuses an `expansion` that is too large for a file of `file_size` bytes.
+#[inline]
+pub fn check_expansion(expansion: u64, file_size: u64) -> Result<(), Error> {
+    let limit = file_size.saturating_mul(MAX_RATIO).max(ANY_FILE_EXPANSION);
+    if expansion > limit {
+        return Err(Error::new(0, ErrorKind::Bomb { stored: file_size, size: expansion, limit }));
+    }
+    Ok(())
+}
 
 /// Refuses a `value`, read at `offset`, that is above `limit`.
 #[inline]

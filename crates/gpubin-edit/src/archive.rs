@@ -26,7 +26,12 @@ struct Member {
 
 impl<'a> Library<'a> {
     /// Gives `None` if `bytes` are no static library. `outer` is their name in a wheel.
-    pub(crate) fn parse(bytes: &'a [u8], outer: Option<&str>) -> Result<Option<Self>, Error> {
+    /// `count` is told of each member, and can refuse so many.
+    pub(crate) fn parse(
+        bytes: &'a [u8],
+        outer: Option<&str>,
+        count: impl Fn() -> Result<(), Error>,
+    ) -> Result<Option<Self>, Error> {
         if !bytes.starts_with(&MAGIC) || zebin::Archive::sniff(bytes) {
             return Ok(None);
         }
@@ -34,6 +39,7 @@ impl<'a> Library<'a> {
         let mut members = Vec::new();
         let mut names = Budget::shared(bytes.len() as u64, "the total length of the names");
         for member in archive.members() {
+            count()?;
             let member = member.map_err(damaged)?;
             let size = member.data(bytes).map_err(damaged)?.len();
             let start = member.file_range().0 as usize;

@@ -1,5 +1,9 @@
 //! What pruning and replacing decide. Carrying it out is the same for both.
 
+use std::sync::{Mutex, PoisonError};
+
+use gpubin_bytes::limits;
+
 use crate::binary::Binary;
 use crate::{Error, Report};
 
@@ -35,6 +39,7 @@ pub(crate) trait Job: Sync {
 pub(crate) struct Context<'j> {
     pub(crate) job: &'j dyn Job,
     pub(crate) path: &'j str,
+    pub(crate) file_size: u64,
     pub(crate) threads: usize,
 }
 
@@ -42,5 +47,18 @@ impl Context<'_> {
     /// A file or one of its members, as messages name it.
     pub(crate) fn place(&self, member: Option<&str>) -> String {
         member.map_or(self.path.into(), |member| format!("{}: {member}", self.path))
+    }
+}
+
+/// What the input has come to. Each member is walked alone, so only their sum shows a bomb.
+#[derive(Default)]
+pub(crate) struct Expansion(Mutex<u64>);
+
+impl Expansion {
+    pub(crate) fn add(&self, context: Context<'_>, size: u64) -> Result<(), Error> {
+        let mut sum = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *sum = sum.saturating_add(size);
+        limits::check_expansion(*sum, context.file_size)
+            .map_err(|error| Error::from(error).at(context.path))
     }
 }

@@ -6,10 +6,10 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gpubin_bytes::Pieces;
+use gpubin_bytes::{Pieces, limits};
 
 use crate::binary::{Binary, Edited};
-use crate::job::{Context, Job};
+use crate::job::{Context, Expansion, Job};
 use crate::output::{Pending, Sink};
 use crate::report::counted;
 use crate::{Error, ErrorKind, Note, Report, archive, threads, wheel};
@@ -23,7 +23,8 @@ pub(crate) fn on_file(
     let path = &input.to_string_lossy();
     let at_output = |error: io::Error| Error::from(error).at(output.display());
     let (metadata, map) = open(input).map_err(|error| Error::from(error).at(path))?;
-    let (context, bytes) = (Context { job, path, threads }, map.as_ref());
+    let bytes = map.as_ref();
+    let context = Context { job, path, file_size: bytes.len() as u64, threads };
     let name_place = |error: Error| match error.kind() {
         ErrorKind::Io(_) | ErrorKind::ReadBack(_) => error.at(output.display()),
         _ => error.at(path),
@@ -59,7 +60,8 @@ pub(crate) fn on_bytes(
     input: &[u8],
 ) -> Result<(Vec<u8>, Report), Error> {
     let mut output = Vec::new();
-    let report = run(Context { job, path, threads }, input, &mut output);
+    let report =
+        run(Context { job, path, file_size: input.len() as u64, threads }, input, &mut output);
     Ok((output, report.map_err(|error| error.at(path))?))
 }
 
@@ -91,6 +93,7 @@ fn run(context: Context<'_>, input: &[u8], sink: &mut dyn Sink) -> Result<Report
 #[derive(Default)]
 pub(crate) struct Progress {
     pub(crate) report: Report,
+    pub(crate) expansion: Expansion,
     next_id: u64,
     /// Why the first binary that had to change could not, if it was for its format.
     refusal: Option<Error>,
@@ -125,14 +128,17 @@ impl<'a> Draft<'a> {
         progress: &mut Progress,
     ) -> Result<Self, Error> {
         let at_place = |error: Error| error.at(context.place(member));
-        let library = archive::Library::parse(bytes, member).map_err(at_place)?;
+        let count = || progress.expansion.add(context, limits::ITEM_SIZE);
+        let library = archive::Library::parse(bytes, member, count).map_err(at_place)?;
         let parts = match &library {
             Some(library) => library.members().collect(),
             None => vec![(member, bytes)],
         };
         let inner = Context { threads: (context.threads / parts.len().max(1)).max(1), ..context };
         let binaries = threads::map(&parts, context.threads, |&(member, bytes), (): &mut ()| {
-            Binary::survey(inner, member, bytes)
+            let binary = Binary::survey(inner, member, bytes)?;
+            progress.expansion.add(context, binary.expansion)?;
+            Ok(binary)
         })?;
 
         let mut planned = Vec::new();
@@ -255,8 +261,9 @@ mod tests {
             ("sample.whl", b"libsample_rocm.so", 200),
         ] {
             let mut sink = Faulty { bytes: Vec::new(), needle, distance };
-            let context = Context { job: &crate::prune::Run::new(&prune), path: name, threads: 1 };
-            let error = run(context, &fixture(name), &mut sink).unwrap_err();
+            let (job, file) = (&crate::prune::Run::new(&prune), fixture(name));
+            let context = Context { job, path: name, file_size: file.len() as u64, threads: 1 };
+            let error = run(context, &file, &mut sink).unwrap_err();
             assert!(matches!(error.kind(), ErrorKind::ReadBack(_)), "{name}: {error}");
         }
     }

@@ -337,3 +337,15 @@ proptest! {
         edits::prune(&file.0);
     }
 }
+
+#[test]
+fn the_members_of_an_archive_share_one_limit_on_expansion() {
+    let frame = build::zstd_padded(&fixture("nvidia/sm_86.cubin"), 200 << 20);
+    let member = build::fatbin(&[build::fatbin_entry(2, 86, 0x8000, 200 << 20, &frame)]);
+    let prune = |count| {
+        let wheel = build::zip(&vec![("lib.so", &member[..]); count], false);
+        Prune::new().keep(["sm_86".parse().unwrap()]).bytes("w", &wheel).map(drop)
+    };
+    prune(5).unwrap();
+    assert!(prune(6).unwrap_err().to_string().contains("decompression bombs"));
+}

@@ -5,11 +5,11 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use gpubin_bytes::{Buffer, Compression, Payload};
+use gpubin_bytes::{Buffer, Compression, Payload, limits};
 
 use crate::containers::Magics;
 use crate::error::Fault;
-use crate::quota::{cost_of_item, max_expansion};
+use crate::quota::cost_of_item;
 use crate::region::{Frame, Region};
 use crate::{Error, ErrorKind, Format, Image, Place, Unit, Vendor};
 
@@ -121,7 +121,7 @@ impl<'a> Found<'a> {
 
     /// Whether the walk will refuse the file, so that nothing more need be found in it.
     pub(crate) fn is_over_limit(&self, region: &Region<'_>) -> bool {
-        self.cost > max_expansion(&region.place)
+        limits::check_expansion(self.cost, region.place.file_size).is_err()
     }
 
     fn push(&mut self, region: &Region<'_>, item: Item<'a>) {

@@ -9,11 +9,6 @@ use gpubin_bytes::{Budget, Input, limits};
 
 use crate::{Error, Image, Place, Value};
 
-/// The most that the file of `place` may come to.
-pub(crate) fn max_expansion(place: &Place) -> u64 {
-    place.file_size.saturating_mul(limits::MAX_RATIO).max(limits::ANY_FILE_EXPANSION)
-}
-
 /// What one image, member or error at `place` counts for. Its names are held and printed with it.
 pub(crate) fn cost_of_item(place: &Place) -> u64 {
     const COPIES_OF_NAMES: u64 = 16;
@@ -24,7 +19,7 @@ pub(crate) fn cost_of_item(place: &Place) -> u64 {
 /// What a walk has found in one file so far.
 pub(crate) struct FileQuota {
     file: Arc<Place>,
-    expansion: u64,
+    pub(crate) expansion: u64,
     targets: BTreeSet<String>,
 }
 
@@ -35,8 +30,7 @@ impl FileQuota {
 
     pub(crate) fn expand(&mut self, cost: u64) -> Result<(), Error> {
         self.expansion = self.expansion.saturating_add(cost);
-        let what = "the file's expansion, as a decompression bomb's,";
-        self.check(self.expansion, max_expansion(&self.file), what)
+        limits::check_expansion(self.expansion, self.file.file_size).map_err(|it| self.refusal(it))
     }
 
     pub(crate) fn add_targets(&mut self, images: &[Image]) -> Result<(), Error> {
@@ -45,11 +39,12 @@ impl FileQuota {
                 self.targets.insert(target.clone());
             }
         }
-        self.check(self.targets.len() as u64, limits::MAX_TARGETS, "the count of targets")
+        limits::check(self.targets.len() as u64, limits::MAX_TARGETS, "the count of targets", 0)
+            .map_err(|error| self.refusal(error))
     }
 
-    fn check(&self, value: u64, limit: u64, what: &'static str) -> Result<(), Error> {
-        limits::check(value, limit, what, 0).map_err(|error| Error::at(self.file.clone(), error))
+    fn refusal(&self, error: gpubin_bytes::Error) -> Error {
+        Error::at(self.file.clone(), error)
     }
 }
 

@@ -21,6 +21,7 @@ pub struct Unit<'a> {
     #[cfg_attr(not(feature = "verify"), expect(dead_code))]
     hash: Option<Hash>,
     pub(crate) images: Vec<Image>,
+    pub(crate) expansion: u64,
     #[cfg_attr(not(feature = "survey"), expect(dead_code))]
     pub(crate) mark: Option<Mark>,
 }
@@ -39,6 +40,7 @@ impl<'a> Unit<'a> {
             size,
             hash,
             images: vec![image],
+            expansion: 0,
             mark: None,
         }
     }
@@ -51,6 +53,7 @@ impl<'a> Unit<'a> {
             size: 0,
             hash: None,
             images: Vec::new(),
+            expansion: 0,
             mark: Some(mark),
         }
     }
@@ -91,6 +94,11 @@ impl<'a> Unit<'a> {
     /// The payload's size once inflated.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// What its file has come to so far, as [`limits::check_expansion`](crate::limits) counts it.
+    pub fn expansion(&self) -> u64 {
+        self.expansion
     }
 
     /// Whether loading it inflates anything.

@@ -24,9 +24,9 @@ impl<'a> Walk<'a> {
     }
 
     /// Walks a member that has been taken out of the archive at `path`. As in a walk of the
-    /// archive, it is no error if its format is not known.
-    pub fn member(path: &str, member: &str, bytes: &'a [u8]) -> Self {
-        let place = Place::new(path, 0, bytes.len() as u64, Origin::Found);
+    /// archive, it is no error if its format is not known, and the limits go by `archive_size`.
+    pub fn member(path: &str, archive_size: u64, member: &str, bytes: &'a [u8]) -> Self {
+        let place = Place::new(path, 0, archive_size, Origin::Found);
         let archive = Region::new(Data::Borrowed(bytes), place);
         let file = archive.packed_file(member.as_bytes(), archive.input(), bytes.len() as u64);
         Self::of_file(file, Origin::Found)
@@ -117,6 +117,7 @@ impl Numbering {
             Item::Container => self.containers += 1,
             Item::Error(error) => return Some(Err(error)),
             Item::Unit(mut unit) => {
+                unit.expansion = self.quota.as_ref()?.expansion;
                 for image in &mut unit.images {
                     image.id = self.images;
                     image.container = image.container.and(self.containers.checked_sub(1));

@@ -25,8 +25,15 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     if is_plain(text.as_bytes(), [0; 2]) {
         return text.into();
     }
-    let escape = |it: char| if is_unsafe(it) { it.escape_default().to_string() } else { it.into() };
-    text.chars().map(escape).collect()
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if is_unsafe(letter) {
+            escaped.extend(letter.escape_default())
+        } else {
+            escaped.push(letter)
+        }
+    }
+    escaped.into()
 }
 
 /// The last part of the member's name or, outside an archive, of the path.

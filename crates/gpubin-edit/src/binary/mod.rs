@@ -12,7 +12,8 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use elf_sections::Elf;
-use gpubin_bytes::{Buffer, Input, Pieces};
+use gpubin_bytes::{Buffer, ErrorKind, Input, Pieces, limits};
+use gpubin_scan::ErrorKind::Read;
 use gpubin_scan::{Image, Unit, Walk};
 
 pub(crate) use self::container::compress_bundle;
@@ -36,6 +37,7 @@ pub(crate) struct Binary<'a> {
     member: Option<String>,
     bytes: &'a [u8],
     pub(crate) units: Vec<Unit<'a>>,
+    pub(crate) expansion: u64,
     /// The offset and the index of each unit that is not inside compressed data, ascending.
     by_offset: Vec<(u64, usize)>,
     notes: Vec<Note>,
@@ -50,7 +52,7 @@ impl<'a> Binary<'a> {
         bytes: &'a [u8],
     ) -> Result<Self, Error> {
         let mut walk = match member {
-            Some(member) => Walk::member(context.path, member, bytes),
+            Some(member) => Walk::member(context.path, context.file_size, member, bytes),
             None => Walk::bytes(context.path, bytes),
         };
         let (mut units, mut errors) = (Vec::new(), Vec::new());
@@ -68,7 +70,12 @@ impl<'a> Binary<'a> {
             _ => walk.try_for_each(&mut add),
         };
         let mut notes = Vec::new();
+        let mut expansion = units.last().map_or(0, Unit::expansion);
         for error in errors {
+            // A member that was given up may have been inflated far by then.
+            if matches!(error.kind(), Read(ErrorKind::Bomb { .. })) {
+                expansion = limits::ANY_RATIO_SIZE;
+            }
             let is_fatal = if error.is_notice() {
                 member.is_none() && units.is_empty()
             } else {
@@ -86,7 +93,7 @@ impl<'a> Binary<'a> {
             direct.map(|(index, unit)| (unit.stored().offset(), index)).collect();
         by_offset.sort_unstable();
         let (place, member) = (context.place(member), member.map(String::from));
-        Ok(Self { place, member, bytes, units, by_offset, notes })
+        Ok(Self { place, member, bytes, units, expansion, by_offset, notes })
     }
 
     pub(crate) fn images(&self) -> impl Iterator<Item = &Image> {

@@ -121,6 +121,7 @@ impl Wheel<'_> {
         {
             return Ok(None);
         }
+        progress.expansion.add(self.context, member.size)?;
         let original = unpack(member, &mut self.buffer)?;
         let draft = Draft::new(self.context, Some(&member.name), original, progress)?;
         if !draft.is_changed() {
