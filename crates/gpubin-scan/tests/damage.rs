@@ -137,7 +137,7 @@ fn a_damaged_stream_is_an_error_and_the_next_bundle_is_read() {
 
 #[test]
 fn bombs_are_refused() {
-    let size = 4 << 30;
+    let size = 3 << 30;
     let start = build::bundle(&[("hip-amdgcn-amd-amdhsa--gfx900", b"\x7fELF")]);
     let frame = build::zstd_padded(&start, size);
     let ccob = build::compressed_bundle(3, 1, size as u64, &frame);
