@@ -1,6 +1,6 @@
 //! Files that are read whole: sources and bare code.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -14,7 +14,17 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     read_unnamed(path).map_err(|error| about(path, error))
 }
 
-/// The same, for a caller that names the file in its own error.
+/// Like [`read`], but a large file is mapped, which spares a copy.
+pub(crate) fn map(path: &Path) -> io::Result<Box<dyn AsRef<[u8]>>> {
+    let is_large = |it: Metadata| it.is_file() && (1 << 20..=MAX_SIZE).contains(&it.len());
+    if path == Path::new("-") || !path.metadata().is_ok_and(is_large) {
+        return Ok(Box::new(read(path)?));
+    }
+    let mapped = File::open(path).and_then(|file| gpubin::map(&file));
+    Ok(Box::new(mapped.map_err(|error| about(path, error))?))
+}
+
+/// Like [`read`], for a caller that names the file in its own error.
 pub(crate) fn read_unnamed(path: &Path) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other("over the limit of 1 GiB");
     let (from, size): (Box<dyn Read>, _) = match path == Path::new("-") {

@@ -74,7 +74,10 @@ fn open(path: &Path) -> io::Result<(fs::Metadata, impl AsRef<[u8]> + use<>)> {
 }
 
 fn run(context: Context<'_>, input: &[u8], sink: &mut dyn Sink) -> Result<Report, Error> {
-    let mut progress = Progress::default();
+    // Such a file is done before a thread could start.
+    const SMALL_FILE: usize = 128 << 10;
+    let threads = if input.len() <= SMALL_FILE { 1 } else { context.threads };
+    let (context, mut progress) = (Context { threads, ..context }, Progress::default());
     if wheel::is_wheel(input) {
         wheel::rewrite(context, input, &mut progress, sink)?;
     } else {

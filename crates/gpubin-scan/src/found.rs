@@ -49,6 +49,9 @@ pub(crate) struct Task<'a> {
     /// The bytes that it may inflate, which live as long as the items that it yields.
     #[cfg_attr(not(feature = "threads"), expect(dead_code))]
     pub(crate) inflates: u64,
+    /// The bytes that it looks through, if that is known.
+    #[cfg_attr(not(feature = "threads"), expect(dead_code))]
+    pub(crate) size: u64,
     /// Whether it opens the next file, as opposed to a part of this one.
     pub(crate) is_file: bool,
     open: Box<Open<'a>>,
@@ -57,7 +60,7 @@ pub(crate) struct Task<'a> {
 impl<'a> Task<'a> {
     #[cfg(feature = "paths")]
     pub(crate) fn file(open: impl FnOnce(&mut Scratch, &mut Found<'a>) + Send + 'a) -> Self {
-        Self { inflates: 0, is_file: true, open: Box::new(open) }
+        Self { inflates: 0, size: 0, is_file: true, open: Box::new(open) }
     }
 
     pub(crate) fn run(self, scratch: &mut Scratch) -> Vec<Item<'a>> {
@@ -169,7 +172,10 @@ impl<'a> Found<'a> {
             let result = open(&own, scratch, found);
             found.check(&own, result);
         });
-        self.push(&region, Item::Task(Task { inflates, is_file: false, open }));
+        self.push(
+            &region,
+            Item::Task(Task { inflates, size: region.input().len(), is_file: false, open }),
+        );
     }
 
     /// Records the image in `payload`, which lies in `region`.

@@ -26,6 +26,9 @@ const BUDGETED_THREADS: u64 = 16;
 const BACKLOG_BUDGET: u64 = 64 << 20;
 /// A batch of small units ends at this size or count, to keep the lock quiet and the work even.
 const BATCH: (u64, usize) = (1 << 20, 128);
+/// Less work than this is over before a second thread could start. Each job counts for its size, and
+/// for a sixteenth of this.
+const WORK_FOR_THREADS: u64 = 256 << 10;
 /// As much as a main thread has, which demangling in a debug build can need.
 const STACK_SIZE: usize = 8 << 20;
 /// How many slots from the front are searched for a job.
@@ -77,6 +80,7 @@ impl<'a> Walk<'a> {
             deliver: Some(&mut deliver_all),
             idle: 0,
             next_ticket: 0,
+            work: 0,
             members: 0,
             payloads: 0,
             backlog: (0, 0),
@@ -144,6 +148,8 @@ struct Queue<'a, 'd, T> {
     started: usize,
     idle: usize,
     next_ticket: u64,
+    /// The size of the jobs that have been taken.
+    work: u64,
     members: u64,
     payloads: u64,
     /// The size and the count of the batches that have started and are not delivered.
@@ -200,11 +206,13 @@ impl<'a, T> Queue<'a, '_, T> {
         let job = match mem::replace(&mut self.slots[index], Slot::Opening(ticket)) {
             Slot::Task(task) => {
                 self.members += task.inflates;
+                self.work = self.work.saturating_add(task.size.max(task.inflates));
                 Job::Open(task)
             }
             Slot::Ready(batch) => {
                 self.slots[index] = Slot::Working(ticket);
                 self.payloads += batch.inflates;
+                self.work = self.work.saturating_add(batch.size);
                 self.backlog = (self.backlog.0 + batch.size, self.backlog.1 + 1);
                 Job::Work(batch)
             }
@@ -293,7 +301,8 @@ impl<'a, 'd, T: Send, W: FnMut(Unit<'a>, &mut Buffer) -> T, N: Fn() -> W + Sync>
         mut queue: MutexGuard<'_, Queue<'a, 'd, T>>,
         scope: &'scope Scope<'scope, '_>,
     ) {
-        let can_start = queue.started < queue.threads;
+        let work = queue.work.saturating_add(queue.next_ticket * (WORK_FOR_THREADS / 16));
+        let can_start = queue.started < queue.threads && work >= WORK_FOR_THREADS;
         if (queue.idle == 0 && !can_start) || queue.runnable().is_none() {
             return;
         }

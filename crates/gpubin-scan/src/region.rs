@@ -238,6 +238,7 @@ fn place_name(name: &[u8]) -> String {
     text(&name[..name.len().min(limits::MAX_PLACE_LENGTH)])
 }
 
+/// Checking for valid UTF-8 alone is several times faster than the lossy conversion.
 pub(crate) fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), String::from)
 }

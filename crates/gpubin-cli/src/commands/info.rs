@@ -1,5 +1,6 @@
 //! `gpubin info`.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -126,14 +127,18 @@ impl Info {
 
     fn print(&self, details: &Details, indent: usize, out: &mut Vec<u8>) {
         for (key, value) in &details.0 {
-            let _ = write!(out, "{:indent$}{}:", "", printable(key));
+            out.extend(std::iter::repeat_n(b' ', indent));
+            out.extend_from_slice(printable(key).as_bytes());
+            out.push(b':');
             let maps: Vec<&Details> = match value {
                 Value::Map(map) => vec![map],
                 Value::List(items) => items.iter().filter_map(as_map).collect(),
                 _ => Vec::new(),
             };
             if maps.is_empty() {
-                let _ = writeln!(out, " {}", printable(&inline(value)));
+                out.push(b' ');
+                out.extend_from_slice(printable(&inline(value)).as_bytes());
+                out.push(b'\n');
                 continue;
             }
             out.push(b'\n');
@@ -186,15 +191,15 @@ fn with_fields<const N: usize, F: Fields<N>>(fields: &F, own: Details) -> Detail
 }
 
 /// A value on one line.
-fn inline(value: &Value) -> String {
-    match value {
+fn inline(value: &Value) -> Cow<'_, str> {
+    Cow::Owned(match value {
+        Value::Text(text) => return text.into(),
         Value::Null => "null".into(),
         Value::Bool(it) => it.to_string(),
         Value::Unsigned(it) => it.to_string(),
         Value::Signed(it) => it.to_string(),
         Value::Hex(it) => format!("{it:#x}"),
         Value::Float(it) => it.to_string(),
-        Value::Text(text) => text.clone(),
         Value::List(items) => {
             format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
         }
@@ -202,7 +207,7 @@ fn inline(value: &Value) -> String {
             let pairs = map.0.iter().map(|(key, value)| format!("{key}: {}", inline(value)));
             format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
         }
-    }
+    })
 }
 
 /// One row for each value, under a key such as `arguments.0.size`.

@@ -38,11 +38,12 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     for image in &args.images {
         let (gpu, path) =
             split_gpu(image).map_or((None, &**image), |(gpu, path)| (Some(gpu), path));
-        let file = input::read(path)?;
+        let file = input::map(path)?;
+        let file = (*file).as_ref();
         let name = path.to_string_lossy();
         let added = match gpu {
-            Some(gpu) => pack.add_for(&gpu, &name, &file),
-            None => pack.add(&name, &file),
+            Some(gpu) => pack.add_for(&gpu, &name, file),
+            None => pack.add(&name, file),
         };
         added.map_err(io::Error::other)?;
     }

@@ -86,11 +86,12 @@ fn named_offsets(text: &str) -> Result<(AttributeCode, Offsets), String> {
 }
 
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
-    let file = input::read(&args.cubin)?;
+    let mapped = input::map(&args.cubin)?;
+    let file = (*mapped).as_ref();
     let code = args.code.as_deref().map(input::read).transpose()?;
-    let cubin = Cubin::parse(&file).map_err(|error| {
+    let cubin = Cubin::parse(file).map_err(|error| {
         let why =
-            if gpubin::cubin::find(&file).is_ok() { &TAKE_ONE_OUT as &dyn Display } else { &error };
+            if gpubin::cubin::find(file).is_ok() { &TAKE_ONE_OUT as &dyn Display } else { &error };
         about(&args.cubin, format_args!("not a cubin: {why}"))
     })?;
     let kernel = find_kernel(&cubin, &args.kernel).map_err(|why| about(&args.cubin, why))?;
@@ -98,13 +99,15 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let patched = cubin
         .patch(kernel, &args.patch(code.as_deref()))
         .map_err(|error| about(&args.cubin, format_args!("{name}: {error}{}", advice(&error))))?;
-    atomic::write_output(&args.output, &patched.bytes.to_vec())?;
-
+    let bytes = patched.bytes.to_vec();
     let mut lines: Vec<_> =
         patched.changes.iter().map(|change| format!("{name}: {change}")).collect();
     if lines.is_empty() {
         lines.push(format!("{name}: nothing changed"));
     }
+    // Windows does not replace a file that is mapped.
+    drop(mapped);
+    atomic::write_output(&args.output, &bytes)?;
     if args.output == Path::new("-") {
         lines.iter().for_each(|line| output::message(Level::Note, line));
     } else {

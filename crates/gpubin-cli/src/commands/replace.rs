@@ -28,8 +28,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let name = args.with.to_string_lossy();
-    let file = input::read(&args.with)?;
-    let replace = Replace::new(args.image, &name, &file).map_err(io::Error::other)?;
-    let replace = replace.threads(args.editing.threads.count());
+    let replace = Replace::new(args.image, &name, (*input::map(&args.with)?).as_ref());
+    let replace = replace.map_err(io::Error::other)?.threads(args.editing.threads.count());
     args.editing.run(&args.path, |output| replace.file(&args.path, output))
 }

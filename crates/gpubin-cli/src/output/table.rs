@@ -6,10 +6,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::UnicodeWidthStr;
 
 use super::Look;
-use super::text::{printable, shorten};
+use super::text::{printable, shorten, width_of};
 
 /// Columns are fitted to this many rows at a time, so memory does not grow with the listing.
 const PAGE_ROWS: usize = 4096;
@@ -29,11 +28,16 @@ pub(crate) enum Kind {
 }
 
 /// The cells of one line.
-#[derive(Default)]
 pub(crate) struct Row {
     /// Each ended by a tab, which no printable text has.
     cells: String,
     name: Option<Arc<str>>,
+}
+
+impl Default for Row {
+    fn default() -> Self {
+        Self { cells: String::with_capacity(64), name: None }
+    }
 }
 
 impl Row {
@@ -64,7 +68,7 @@ impl Row {
     }
 
     fn cells(&self) -> impl Iterator<Item = &str> {
-        self.cells.split_terminator('\t').chain(self.name.as_deref())
+        self.cells.split_terminator(['\t']).chain(self.name.as_deref())
     }
 }
 
@@ -122,7 +126,7 @@ impl Table {
             for (index, cell) in row.cells().enumerate().filter(|(_, cell)| !cell.is_empty()) {
                 let (title, kind) = &self.columns[index];
                 let is_open_ended = index == last && matches!(kind, Kind::Text | Kind::Name);
-                let width = if is_open_ended { 0 } else { cell.width() };
+                let width = if is_open_ended { 0 } else { width_of(cell) };
                 widths[index] = widths[index].max(width).max(title.len()).min(MAX_WIDTH);
             }
         }
@@ -159,11 +163,15 @@ impl Table {
                 Kind::Warning if !matches!(&*cell, "0" | "-") => AnsiColor::Red.on_default(),
                 _ => Style::new(),
             });
-            let own = if *kind == Kind::Name { width } else { cell.width() };
+            let own = if *kind == Kind::Name { width } else { width_of(&cell) };
             let padding = width.saturating_sub(own);
             gap += if is_number { padding } else { 0 };
             if !cell.is_empty() {
-                let _ = write!(line, "{:gap$}{style}{cell}{style:#}", "");
+                line.extend(std::iter::repeat_n(' ', gap));
+                match style.is_plain() {
+                    true => line.push_str(&cell),
+                    false => _ = write!(line, "{style}{cell}{style:#}"),
+                }
                 (used, gap) = (used + gap + own, 0);
             }
             gap += 2 + if is_number { 0 } else { padding };

@@ -82,10 +82,15 @@ pub(crate) fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
 }
 
+/// How many columns printable `text` takes.
+pub(super) fn width_of(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
+}
+
 /// Fits a C++ name into `width` columns. It gives up the parameters, then the namespaces, and
 /// then its end.
 pub(crate) fn shorten(name: &str, width: usize) -> Cow<'_, str> {
-    let fits = |text: &str| text.len() <= width || (!text.is_ascii() && text.width() <= width);
+    let fits = |text: &str| width_of(text) <= width;
     if fits(name) {
         return name.into();
     }

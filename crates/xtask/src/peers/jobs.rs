@@ -119,7 +119,7 @@ pub(super) fn case<'a>(
             (ours, has_peer.then(|| Box::new(nvprune) as Job<'a>), floor.writing(&new)?)
         }
         "pack" if typical.offset == Some(0) && path.is_file() => {
-            (own(&["-o", "out"]), None, read()?.writing(path)?)
+            (own(&["-o", "out"]), Some(vendors::pack(typical)), read()?.writing(path)?)
         }
         "patch" if input.is_bare("cubin") => {
             let kernels: Vec<Value> = input.product.records(&["kernels"], path)?;

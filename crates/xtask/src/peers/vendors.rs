@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::input::Input;
+use crate::product::Image;
 use crate::timing::{Job, quietly};
 use crate::tool::{self, command};
 
@@ -79,4 +80,27 @@ fn llvm(question: Question, file: &Path, is_bare: bool, folder: &Path) -> Result
         Question::Everything => quietly(command("llvm-readelf", &["--notes", "-hS"]).args(objects)),
         _ => Ok(()),
     }
+}
+
+/// Puts one bare image into its container.
+pub(super) fn pack(image: &Image) -> Job<'_> {
+    Box::new(move |folder| {
+        let (path, target) = (image.path.display(), image.target.as_deref().unwrap_or_default());
+        let mut command = match target.strip_prefix("sm_") {
+            Some(sm) => command(
+                "fatbinary",
+                &["--create=out", "-64", &format!("--image3=kind=elf,sm={sm},file={path}")],
+            ),
+            None => command(
+                "clang-offload-bundler",
+                &[
+                    "--type=o",
+                    &format!("--targets=hipv4-amdgcn-amd-amdhsa--{target}"),
+                    &format!("--input={path}"),
+                    "--output=out",
+                ],
+            ),
+        };
+        quietly(command.current_dir(folder))
+    })
 }
