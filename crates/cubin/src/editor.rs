@@ -5,12 +5,9 @@ use elf_sections::write::SymbolEntry;
 use elf_sections::{Section, SectionFlags, SectionHeader, SectionType, SymbolType};
 use gpubin_bytes::Pieces;
 
-use crate::file::BYTELESS_SECTIONS;
+use crate::file::{BYTELESS_SECTIONS, SECTION_CAPSULE, info_is_section};
 use crate::{Cubin, Error};
 
-/// `.nv.capmerc.text.NAME`: a function in Mercury, the second encoding that cubins have from
-/// `sm_100`. It starts with the index of the function's `.text` section.
-pub(crate) const SECTION_CAPSULE: SectionType = SectionType(0x7000_0016);
 const SECTION_MERCURY_RELA: SectionType = SectionType(0x7000_0082);
 const SECTION_MERCURY_SYMTAB: SectionType = SectionType(0x7000_0085);
 
@@ -22,9 +19,7 @@ fn dialect(mut header: SectionHeader) -> SectionHeader {
         kind => kind,
     };
     // Older toolchains leave the flag out.
-    let info_is_symbol = header.flags.contains(SectionFlags::EXECINSTR)
-        || matches!(header.kind, SECTION_CAPSULE | SectionType::SYMTAB | SectionType::GROUP);
-    header.flags.set(SectionFlags::INFO_LINK, !info_is_symbol);
+    header.flags.set(SectionFlags::INFO_LINK, info_is_section(&header));
     header
 }
 

@@ -1,5 +1,6 @@
 use elf_sections::{
-    Binding, Class, Elf, Header, Machine, SectionType, Symbol, SymbolTable, SymbolType,
+    Binding, Class, Elf, Header, Machine, SectionFlags, SectionHeader, SectionType, Symbol,
+    SymbolTable, SymbolType,
 };
 use gpubin_bytes::Input;
 use zerocopy::little_endian::U16;
@@ -172,4 +173,18 @@ fn named_by<'a>(tools: impl Iterator<Item = Tool<'a>>, sm: Sm) -> Option<Sm> {
     // Real cubins name the architecture in their first or second note.
     const MAX_TOOLS: usize = 16;
     tools.take(MAX_TOOLS).filter_map(|tool| tool.sm()).find(|named| named.number == sm.number)
+}
+
+/// `.nv.capmerc.text.NAME`: a function in Mercury, the second encoding that cubins have from
+/// `sm_100`. It starts with the index of the function's `.text` section.
+pub(crate) const SECTION_CAPSULE: SectionType = SectionType(0x7000_0016);
+
+/// Whether a header's `info` is the index of a section, and not that of a symbol. Reading and
+/// editing must agree on this, or renumbering would part a kernel from its sections.
+pub(crate) fn info_is_section(header: &SectionHeader) -> bool {
+    match header.kind {
+        SECTION_INFO => true,
+        SECTION_CAPSULE | SectionType::SYMTAB | SectionType::GROUP => false,
+        _ => !header.flags.contains(SectionFlags::EXECINSTR),
+    }
 }

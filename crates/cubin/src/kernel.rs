@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use elf_sections::{Budget, Section};
 use gpubin_bytes::Input;
 
-use crate::file::SECTION_INFO;
+use crate::file::{SECTION_INFO, info_is_section};
 use crate::{Attribute, AttributeCode, Cubin, Error, Function, Parameter, Value, attribute};
 
 /// The first CUDA release that is known to mark each instruction that spills or refills.
@@ -86,7 +86,7 @@ impl<'a> Cubin<'a> {
         in_section: impl Fn(u32) -> core::ops::Range<usize>,
         with_symbol: impl Fn(u32) -> Option<usize>,
     ) -> Result<(), Error> {
-        for section in self.elf().sections() {
+        for section in self.elf().sections().filter(|it| info_is_section(it.header())) {
             if let Some(first) = kernels[in_section(section.header().info)].first_mut() {
                 first.take_section(&section)?;
             }

@@ -325,3 +325,21 @@ proptest! {
         prop_assert!(exits(&moved).eq(expected));
     }
 }
+
+#[test]
+fn stripping_leaves_a_kernel_its_sections_whatever_their_flags() {
+    const EXECUTABLE: u64 = 4;
+    let file = fixture("nvidia/sm_90a.cubin");
+    let elf = *Cubin::parse(&file).unwrap().elf();
+    let facts = |file: &[u8]| {
+        let saxpy = kernel(file, "saxpy");
+        (saxpy.parameters(), saxpy.constant_bank().map(|bank| bank.len()))
+    };
+    for name in [".nv.info.saxpy", ".nv.constant0.saxpy"] {
+        let section = elf.section_by_name(name).unwrap();
+        let at = elf.header().sections_offset as usize + 64 * section.index() as usize + 8;
+        let odd = patched(&file, at, (section.header().flags.bits() | EXECUTABLE).to_le_bytes());
+        let stripped = Cubin::parse(&odd).unwrap().strip_debug().unwrap().unwrap().to_vec();
+        assert_eq!(facts(&stripped), facts(&odd), "{name}");
+    }
+}

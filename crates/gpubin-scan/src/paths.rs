@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gpubin_bytes::limits;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::containers::{self, HEAD_SIZE, Origin};
 use crate::error::Fault;
@@ -67,7 +67,10 @@ pub fn sources(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<Source>
 }
 
 fn in_folder(folder: &Path) -> impl Iterator<Item = Source> {
-    WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(move |entry| {
+    // Siblings differ only in their names, and finding a path's name costs more than comparing it.
+    let by_name =
+        |one: &DirEntry, other: &DirEntry| one.path().as_os_str().cmp(other.path().as_os_str());
+    WalkDir::new(folder).sort_by(by_name).into_iter().filter_map(move |entry| {
         let (path, problem) = match entry {
             Ok(entry) => (entry.file_type().is_file().then(|| entry.into_path())?, None),
             Err(error) => (error.path().unwrap_or(folder).into(), error.io_error().map(io_error)),
@@ -155,24 +158,19 @@ impl Source {
         if !metadata.is_file() || size == 0 {
             return self.read_stream(file);
         }
-        let is_small = size <= SMALL_FILE;
-        let mut bytes = Vec::with_capacity(if is_small { size } else { HEAD_SIZE } as usize);
-        if self.origin == Origin::Found {
-            (&file).take(size.min(HEAD_SIZE)).read_to_end(&mut bytes)?;
-            if !containers::is_recognised(&bytes) {
-                return Ok(Contents::Skipped(size));
-            }
+        if size <= SMALL_FILE {
+            return Ok(Contents::Read(Arc::new(read_start(&file, size)?)));
         }
-        if !is_small {
-            return Ok(Contents::Read(Arc::new(map(&file)?)));
+        if self.origin == Origin::Found
+            && !containers::is_recognised(&read_start(&file, HEAD_SIZE)?)
+        {
+            return Ok(Contents::Skipped(size));
         }
-        (&file).take(size - bytes.len() as u64).read_to_end(&mut bytes)?;
-        Ok(Contents::Read(Arc::new(bytes)))
+        Ok(Contents::Read(Arc::new(map(&file)?)))
     }
 
     fn read_stream(&self, mut stream: impl Read) -> io::Result<Contents> {
-        let mut bytes = Vec::new();
-        (&mut stream).take(HEAD_SIZE).read_to_end(&mut bytes)?;
+        let mut bytes = read_start(&mut stream, HEAD_SIZE)?;
         // A device such as /dev/zero never ends, so only a known format is read on.
         if self.range.is_some() || containers::is_recognised(&bytes) {
             stream.take(limits::MAX_INFLATED_SIZE).read_to_end(&mut bytes)?;
@@ -192,6 +190,15 @@ pub fn map(file: &File) -> io::Result<impl AsRef<[u8]> + Send + Sync + use<>> {
     unsafe {
         memmap2::Mmap::map(file)
     }
+}
+
+/// Up to `len` bytes, which a regular file gives in one call.
+fn read_start(mut stream: impl Read, len: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = alloc::vec![0; len as usize];
+    let first = stream.read(&mut bytes)?;
+    bytes.truncate(first);
+    stream.take(len - first as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn io_error(error: &io::Error) -> ErrorKind {

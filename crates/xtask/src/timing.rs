@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 /// A job that has taken this long in all is not run again.
-const ENOUGH: Duration = Duration::from_secs(4);
+const ENOUGH: Duration = Duration::from_secs(15);
 
 /// Does a job once, in an empty folder.
 pub(crate) type Job<'a> = Box<dyn Fn(&Path) -> Result<()> + 'a>;

@@ -4,8 +4,8 @@ use elf_sections::{SectionFlags, SectionType};
 
 use super::records::{Record, Records};
 use super::{Change, Job, MAX_BARRIERS, MAX_REGISTERS, Patch, PatchError};
-use crate::editor::{SECTION_CAPSULE, text_of_capsule};
-use crate::file::SECTION_INFO;
+use crate::editor::text_of_capsule;
+use crate::file::{SECTION_CAPSULE, SECTION_INFO};
 use crate::{AttributeCode, Value, multiprocessor};
 
 const SECTION_MERCURY_INFO: SectionType = SectionType(0x7000_0083);

@@ -95,7 +95,10 @@ pub(super) fn pack(image: &Image) -> Job<'_> {
                 "clang-offload-bundler",
                 &[
                     "--type=o",
-                    &format!("--targets=hipv4-amdgcn-amd-amdhsa--{target}"),
+                    &format!(
+                        "--targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--{target}"
+                    ),
+                    "--input=/dev/null",
                     &format!("--input={path}"),
                     "--output=out",
                 ],
