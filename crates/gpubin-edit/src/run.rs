@@ -96,7 +96,7 @@ fn run(context: Context<'_>, input: &[u8], sink: &mut dyn Sink) -> Result<Report
 #[derive(Default)]
 pub(crate) struct Progress {
     pub(crate) report: Report,
-    pub(crate) expansion: Expansion,
+    pub(crate) expansion: Arc<Expansion>,
     next_id: u64,
     /// Why the first binary that had to change could not, if it was for its format.
     refusal: Option<Error>,

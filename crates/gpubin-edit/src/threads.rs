@@ -44,10 +44,40 @@ pub(crate) fn map<'i, I: Sync, S: Default, T: Send>(
         let helpers: Vec<_> = (1..threads.min(items.len())).filter_map(spawn).collect();
         let mut results = run();
         for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            results.extend(join(helper));
         }
         results
     });
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Gives `take` each item's index and what `prepare` makes of it, in order. The next item that
+/// `is_slow` is prepared on another thread meanwhile.
+pub(crate) fn with_lookahead<I: Sync, T: Send>(
+    items: &[I],
+    is_slow: impl Fn(&I) -> bool,
+    prepare: impl Fn(&I) -> T + Sync,
+    mut take: impl FnMut(usize, T) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let prepare = &prepare;
+    thread::scope(|scope| {
+        let slow = items.iter().enumerate().filter(|(_, item)| is_slow(item));
+        // If no thread can start, the item is prepared in its turn.
+        let mut started = slow.filter_map(|(index, item)| {
+            Some((index, thread::Builder::new().spawn_scoped(scope, move || prepare(item)).ok()?))
+        });
+        let mut next = started.next();
+        items.iter().enumerate().try_for_each(|(index, item)| {
+            let Some((_, helper)) = next.take_if(|next| next.0 == index) else {
+                return take(index, prepare(item));
+            };
+            next = started.next();
+            take(index, join(helper))
+        })
+    })
+}
+
+fn join<T>(helper: thread::ScopedJoinHandle<'_, T>) -> T {
+    helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -349,3 +349,23 @@ fn the_members_of_an_archive_share_one_limit_on_expansion() {
     prune(5).unwrap();
     assert!(prune(6).unwrap_err().to_string().contains("decompression bombs"));
 }
+
+#[test]
+fn large_members_are_inflated_ahead_with_the_same_result() {
+    let mut state = 1_u32;
+    let noise = std::iter::repeat_with(|| {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (state >> 24) as u8
+    });
+    let noise: Vec<_> = noise.take(100_000).chain(vec![0; 1 << 20]).collect();
+    let library =
+        |name| build::host(&[(".nv_fatbin", Some(&fixture(name))), (".data", Some(&noise))]);
+    let (raw, zstd) = (library("nvidia/raw.fatbin"), library("nvidia/zstd.fatbin"));
+    let wheel = build::zip(&[("a", &raw), ("b", b"text"), ("c", &zstd), ("d", &raw)], true);
+    let [alone, shared] = [1, 4].map(|threads| {
+        let prune = Prune::new().keep(["sm_86".parse().unwrap()]);
+        prune.threads(threads.try_into().unwrap()).bytes("w", &wheel).unwrap()
+    });
+    assert!(alone == shared);
+    assert_eq!(alone.1.members.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["a", "c", "d"]);
+}

@@ -4,15 +4,20 @@ mod deflate;
 mod record;
 mod zip;
 
-use gpubin_bytes::{Buffer, Pieces, crc32};
+use std::ops::RangeInclusive;
+
+use gpubin_bytes::{Buffer, Input, Pieces, crc32};
 use gpubin_scan::{HEAD_SIZE, is_recognised};
 use rawzip::CompressionMethod;
 
 use self::zip::{Archive, Contents, Member, Written, damaged};
-use crate::job::Context;
+use crate::job::{Context, Expansion};
 use crate::output::Sink;
 use crate::run::{Draft, Progress};
 use crate::{Error, Note, threads};
+
+/// A smaller member is not worth a thread, and a larger one is not held beside another.
+const INFLATED_AHEAD: RangeInclusive<u64> = 1 << 20..=256 << 20;
 
 pub(crate) fn is_wheel(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04")
@@ -25,19 +30,27 @@ pub(crate) fn rewrite(
     sink: &mut dyn Sink,
 ) -> Result<(), Error> {
     let archive = Archive::parse(input)?;
-    let mut wheel =
-        Wheel { context, sink, len: 0, updates: Default::default(), buffer: Buffer::new() };
+    let mut wheel = Wheel { context, sink, len: 0, updates: Default::default() };
     let mut written = vec![Written::default(); archive.members.len()];
     // `RECORD` comes last, as it should, because it needs the hashes of all others.
-    let (records, others): (Vec<_>, Vec<_>) = archive
+    let (records, mut others): (Vec<_>, Vec<_>) = archive
         .members
         .iter()
         .zip(&mut written)
         .partition(|(member, _)| record::is_record(&member.name));
-    for (member, written) in others {
-        let result = wheel.add_member(member, progress);
-        *written = result.map_err(|error| at_member(error, context, member))?;
-    }
+    let (members, expansion): (Vec<_>, _) =
+        (others.iter().map(|it| it.0).collect(), progress.expansion.clone());
+    threads::with_lookahead(
+        &members,
+        |member| context.threads > 1 && INFLATED_AHEAD.contains(&member.size),
+        |member| open(member, context, &expansion),
+        |index, opened| {
+            let (member, written) = &mut others[index];
+            let result = opened.and_then(|opened| wheel.add_member(member, opened, progress));
+            **written = result.map_err(|error| at_member(error, context, member))?;
+            Ok(())
+        },
+    )?;
     progress.conclude(context)?;
     for (member, written) in records {
         *written = wheel.add_record(member).map_err(|error| at_member(error, context, member))?;
@@ -73,7 +86,6 @@ struct Wheel<'w> {
     sink: &'w mut dyn Sink,
     len: u64,
     updates: record::Updates,
-    buffer: Buffer,
 }
 
 impl Wheel<'_> {
@@ -91,9 +103,11 @@ impl Wheel<'_> {
     fn add_member(
         &mut self,
         member: &Member<'_>,
+        opened: Option<Buffer>,
         progress: &mut Progress,
     ) -> Result<Written, Error> {
-        let Some(edited) = self.edit(member, progress)? else { return self.copy(member) };
+        let edited = opened.map(|buffer| self.edit(member, &buffer, progress)).transpose()?;
+        let Some(edited) = edited.flatten() else { return self.copy(member) };
         let (contents, stored) = self.encode(member, &edited.bytes)?;
         if self.context.job.is_shrinking() && contents.stored_size > member.stored.len() {
             let place = self.context.place(Some(&member.name));
@@ -111,18 +125,13 @@ impl Wheel<'_> {
 
     /// A member's new bytes, checked, or `None` if it stays as it is.
     fn edit(
-        &mut self,
+        &self,
         member: &Member<'_>,
+        opened: &Buffer,
         progress: &mut Progress,
     ) -> Result<Option<EditedMember>, Error> {
-        // Most members are headers and scripts, and are never inflated past their start.
-        if member.size == 0
-            || !is_recognised(member.payload()?.prefix(HEAD_SIZE, &mut self.buffer)?.bytes())
-        {
-            return Ok(None);
-        }
-        progress.expansion.add(self.context, member.size)?;
-        let original = unpack(member, &mut self.buffer)?;
+        let original = member.payload()?.as_raw().unwrap_or(Input::from(opened).take(member.size));
+        let original = original.bytes();
         let draft = Draft::new(self.context, Some(&member.name), original, progress)?;
         if !draft.is_changed() {
             progress.report.merge(draft.unused());
@@ -137,7 +146,7 @@ impl Wheel<'_> {
         if self.updates.is_empty() {
             return self.copy(member);
         }
-        let updated = self.updates.apply(unpack(member, &mut self.buffer)?);
+        let updated = self.updates.apply(unpack(member, &mut Buffer::new())?);
         let (contents, stored) = self.encode(member, &updated)?;
         self.put(member, contents, stored)
     }
@@ -175,6 +184,23 @@ struct EditedMember {
     bytes: Vec<u8>,
     report: crate::Report,
     if_unused: crate::Report,
+}
+
+/// Checks a member, and gives the buffer that it was inflated into, unless it holds no GPU code.
+fn open(
+    member: &Member<'_>,
+    context: Context<'_>,
+    expansion: &Expansion,
+) -> Result<Option<Buffer>, Error> {
+    let mut buffer = Buffer::new();
+    // Most members are headers and scripts, and are never inflated past their start.
+    if member.size == 0 || !is_recognised(member.payload()?.prefix(HEAD_SIZE, &mut buffer)?.bytes())
+    {
+        return Ok(None);
+    }
+    expansion.add(context, member.size)?;
+    unpack(member, &mut buffer)?;
+    Ok(Some(buffer))
 }
 
 fn unpack<'b>(member: &Member<'b>, buffer: &'b mut Buffer) -> Result<&'b [u8], Error> {
