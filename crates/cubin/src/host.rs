@@ -3,6 +3,9 @@ use gpubin_bytes::{Input, Sequence};
 
 use crate::{Error, ErrorKind, Fatbin};
 
+/// The section of a host ELF file from which its start-up code registers fatbins with the runtime.
+pub const WRAPPER_SECTION: &str = ".nvFatBinSegment";
+
 /// Whether a section of a host file with this name holds fatbins, with zeros between them.
 ///
 /// `__nv_relfatbin` has the relocatable code. A PE image cuts both names short.

@@ -69,7 +69,7 @@ pub use function::Function;
 #[cfg(feature = "alloc")]
 pub use gpubin_bytes::Buffer;
 pub use gpubin_bytes::{Compression, Input, Payload};
-pub use host::{find, is_fatbin_section};
+pub use host::{WRAPPER_SECTION, find, is_fatbin_section};
 pub use kernel::Kernel;
 pub use multiprocessor::Multiprocessor;
 pub use sm::{ParseSmError, Sm, Suffix};

@@ -39,6 +39,8 @@ pub struct Place {
     library_length: usize,
     /// Whether the user named this very file.
     pub(crate) is_named: bool,
+    /// Whether it is in a host file that registers no container with a runtime.
+    pub(crate) lacks_wrappers: bool,
 }
 
 /// The two sizes of a compressed stream.
@@ -81,6 +83,7 @@ impl Place {
             extent: Extent { level: 0, stored: file_size, size: file_size },
             library_length: 0,
             is_named: origin == Origin::Named,
+            lacks_wrappers: false,
         }
     }
 

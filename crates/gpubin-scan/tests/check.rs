@@ -179,3 +179,17 @@ fn a_wheel_is_judged_by_the_libraries_of_the_gpus_vendor() {
 fn a_kind_of_code_is_not_a_gpu() {
     assert!(["compute_90", "gfx11-generic", "banana"].iter().all(|it| it.parse::<Gpu>().is_err()));
 }
+
+#[test]
+fn an_empty_container_counts_only_if_it_is_registered() {
+    let empty = build::fatbin(&[]);
+    let verdicts = |sections: &[(&str, Option<&[u8]>)]| {
+        let host = build::host(sections);
+        let supports =
+            Survey::new(Walk::bytes("f", &host)).check(&["h100".parse().unwrap()]).answer;
+        supports.iter().map(|support| support.verdict).collect::<Vec<_>>()
+    };
+    let sections = [(".nv_fatbin", Some(&empty[..])), (".nvFatBinSegment", Some(&[0; 24]))];
+    assert_eq!(verdicts(&sections), [Verdict::None]);
+    assert_eq!(verdicts(&sections[..1]), []);
+}

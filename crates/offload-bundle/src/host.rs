@@ -3,6 +3,9 @@ use gpubin_bytes::{Framed, Input, Sequence};
 
 use crate::{Bundle, CompressedBundle, EntryId, Error, ErrorKind, KpackReference, OffloadBinary};
 
+/// The section of a host ELF file from which its start-up code registers bundles with HIP.
+pub const WRAPPER_SECTION: &str = ".hipFatBinSegment";
+
 /// What a section of a host file holds, going by its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

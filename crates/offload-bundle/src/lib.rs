@@ -60,7 +60,7 @@ pub use gfx_target::TargetId;
 #[cfg(feature = "alloc")]
 pub use gpubin_bytes::Buffer;
 pub use gpubin_bytes::{Compression, Input, Payload};
-pub use host::{Container, SectionKind, find};
+pub use host::{Container, SectionKind, WRAPPER_SECTION, find};
 pub use id::EntryId;
 #[cfg(feature = "alloc")]
 pub use kpack::{Kpack, KpackEntry};

@@ -14,7 +14,7 @@ use crate::{Error, Note};
 
 /// The sections of the wrappers that start-up code hands to the runtime, and their magics.
 const WRAPPERS: [(&str, u32); 2] =
-    [(".nvFatBinSegment", 0x4662_43b1), (".hipFatBinSegment", 0x4849_5046)];
+    [(cubin::WRAPPER_SECTION, 0x4662_43b1), (offload_bundle::WRAPPER_SECTION, 0x4849_5046)];
 /// A wrapper is a magic and a version, the container's address, and one more address.
 const WRAPPER_HEADER_SIZE: u64 = 8;
 

@@ -1,5 +1,7 @@
 //! Host libraries, executables and objects: ELF, PE and COFF, for any processor.
 
+use alloc::sync::Arc;
+
 use elf_sections::{Elf, SectionFlags, SectionType};
 use gpubin_bytes::{Budget, Input, UntilError};
 use object::read::StringTable;
@@ -18,6 +20,8 @@ use crate::region::Region;
 /// A larger section is searched in a task of its own, perhaps on another thread.
 const SMALL_SECTION: u64 = 256 << 10;
 
+const WRAPPERS: [&str; 2] = [cubin::WRAPPER_SECTION, offload_bundle::WRAPPER_SECTION];
+
 /// Data that only tools and the unwinder read, so that no program can launch it.
 const TOOL_SECTIONS: [&[u8]; 4] = [b".debug", b".zdebug", b".eh_frame", b".gcc_except_table"];
 
@@ -29,7 +33,19 @@ pub(super) const ELF: FileFormat = FileFormat {
             if found.check(file, is_module) == Some(true) {
                 return Ok(());
             }
-            open_sections(file, elf.named_sections().map(|it| Ok(elf_section(it?))), scratch, found)
+            let mut file = file.clone();
+            if !elf
+                .sections()
+                .any(|section| WRAPPERS.iter().any(|name| section.is_named(name.as_bytes())))
+            {
+                Arc::make_mut(&mut file.place).lacks_wrappers = true;
+            }
+            open_sections(
+                &file,
+                elf.named_sections().map(|it| Ok(elf_section(it?))),
+                scratch,
+                found,
+            )
         }
         // The section table comes last, so a file that is cut short has lost that first.
         without_sections => {

@@ -81,7 +81,10 @@ impl Survey<'_, '_> {
                 (unit.mark.map(|mark| (mark, unit.place().clone())), images)
             },
             |(mark, images)| match mark {
-                Some((Mark::Empty(vendor), place)) => checker.add_empty(&place, vendor),
+                // A library without kernels can have a container that nothing registers.
+                Some((Mark::Empty(vendor), place)) if !place.lacks_wrappers => {
+                    checker.add_empty(&place, vendor)
+                }
                 _ => images.into_iter().for_each(|(image, contents)| checker.add(image, contents)),
             },
         );
