@@ -48,7 +48,7 @@ pub const MAX_ENTRY_ID_LENGTH: u64 = 1024;
 pub const MAX_ENTRIES: u64 = 1 << 16;
 
 /// The most code objects in one kpack archive, which serves many libraries.
-pub const MAX_KPACK_ENTRIES: u64 = 1 << 20;
+pub const MAX_KPACK_ENTRIES: u64 = 1 << 17;
 
 /// How deep metadata may nest.
 pub const MAX_METADATA_DEPTH: u64 = 64;

@@ -94,3 +94,28 @@ fn a_name_that_doubles_again_and_again_stays_mangled() {
     assert_eq!(demangle(doubling(1).as_bytes()).unwrap(), "f(a<int>, a<a<int>, a<int> >)");
     assert!(demangle(doubling(10).as_bytes()).is_none());
 }
+
+#[test]
+fn damaged_streams_count_for_what_they_may_have_inflated() {
+    // Without its size, and with a last block that does not decode, it is inflated in vain.
+    let frame = large_image();
+    let blocks = &frame[13..frame.len() - 4];
+    let damaged = [&frame[..4], &[0, 0x58], blocks, &[0x0d, 0, 0, 0xff]].concat();
+    let is_refused = |count| {
+        let last = outcomes(&damaged.repeat(count)).pop().unwrap().unwrap_err();
+        last.contains("decompression bomb")
+    };
+    assert!(!is_refused(1));
+    assert!(is_refused(5));
+}
+
+#[test]
+fn a_kpack_archive_with_too_many_entries_yields_none() {
+    let most = limits::MAX_KPACK_ENTRIES as usize;
+    let archive = build::kpack(&vec![("gfx90a", &b"code"[..]); most + 1], false);
+    // The blobs keep to the limit, so only the table passes it.
+    let blobs = gpubin_testkit::position(&archive, b"blobs") + "blobs".len() + 1;
+    let archive = patched(&archive, blobs, (most as u32).to_be_bytes());
+    let [Err(error)] = &outcomes(&archive)[..] else { panic!("an entry was listed") };
+    assert!(error.contains("kpack entry count is 131073"), "{error}");
+}

@@ -2,7 +2,7 @@ use alloc::vec::Vec;
 
 use elf_sections::Budget;
 use gpubin_bytes::msgpack::Reader;
-use gpubin_bytes::{Compression, ErrorKind, Input, Payload, limits};
+use gpubin_bytes::{Compression, ErrorKind, Input, Payload, UntilError, limits};
 use zerocopy::little_endian::U32;
 
 use crate::{Error, raw};
@@ -30,6 +30,13 @@ pub struct KpackEntry<'a> {
     pub kind: &'a [u8],
     /// Its bytes, or why they cannot be had.
     pub payload: Result<Payload<'a>, Error>,
+}
+
+/// An entry of the table of contents, whose fields are not read yet.
+struct Row<'a> {
+    binary: &'a [u8],
+    target: &'a [u8],
+    fields: Reader<'a>,
 }
 
 impl<'a> Kpack<'a> {
@@ -66,13 +73,35 @@ impl<'a> Kpack<'a> {
     /// The code objects, in the order of the table of contents.
     ///
     /// It is finished after an error. One is that the entries add up to far more than the archive.
+    ///
+    /// # Errors
+    ///
+    /// If there is no table, or it has more entries than the limit.
     pub fn entries(&self) -> Result<impl Iterator<Item = Result<KpackEntry<'a>, Error>>, Error> {
+        // They are counted first, so that no work is spent on an archive that is then refused.
+        for (row, count) in self.rows()?.flatten().zip(1..) {
+            let what = "kpack entry count";
+            limits::check(count, limits::MAX_KPACK_ENTRIES, what, row.fields.offset())?;
+        }
+        let mut rows = self.rows()?;
+        let mut budget = Budget::shared(self.size, "the total size of the entries");
+        Ok(UntilError::new(move || {
+            let Some(Row { binary, target, fields }) = rows.next().transpose()? else {
+                return Ok(None);
+            };
+            let kind = fields.require("type", "kpack entry")?.str("type")?;
+            let payload = self.payload(fields);
+            let stored = payload.as_ref().map_or(0, |payload| payload.stored().len());
+            budget.spend(binary.len() as u64 + stored, fields.offset())?;
+            Ok(Some(KpackEntry { binary, target, kind, payload }))
+        }))
+    }
+
+    fn rows(&self) -> Result<impl Iterator<Item = Result<Row<'a>, Error>>, Error> {
         let mut reader = self.contents.require("toc", CONTENTS)?;
         let mut binaries = 0..reader.map("toc")?;
         let (mut binary, mut targets) = (&[][..], 0..0);
-        let mut count = 0;
-        let mut budget = Budget::shared(self.size, "the total size of the entries");
-        Ok(gpubin_bytes::UntilError::new(move || {
+        Ok(UntilError::new(move || {
             while targets.next().is_none() {
                 if binaries.next().is_none() {
                     return Ok(None);
@@ -80,16 +109,10 @@ impl<'a> Kpack<'a> {
                 binary = reader.str("library name")?;
                 targets = 0..reader.map("library's targets")?;
             }
-            count += 1;
-            limits::check(count, limits::MAX_KPACK_ENTRIES, "kpack entry count", reader.offset())?;
             let target = reader.str("target id")?;
-            let entry = reader;
+            let fields = reader;
             reader.skip()?;
-            let kind = entry.require("type", "kpack entry")?.str("type")?;
-            let payload = self.payload(entry);
-            let stored = payload.as_ref().map_or(0, |payload| payload.stored().len());
-            budget.spend(binary.len() as u64 + stored, entry.offset())?;
-            Ok(Some(KpackEntry { binary, target, kind, payload }))
+            Ok(Some(Row { binary, target, fields }))
         }))
     }
 
