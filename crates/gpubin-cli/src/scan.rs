@@ -24,6 +24,9 @@ pub(crate) trait Visitor: Sync {
     /// Whether it shares each image among threads itself, and so must get them one at a time.
     const USES_THREADS: bool = false;
 
+    /// Whether it also gets the images in which no kernel matches `--kernel`.
+    const MATCHES_NAMES: bool = false;
+
     /// What it lists, for the message that there is none.
     fn lists(&self) -> &'static str {
         "images"
@@ -31,11 +34,6 @@ pub(crate) trait Visitor: Sync {
 
     /// Whether it needs the bytes of this image.
     fn reads(&self, image: &Image) -> bool;
-
-    /// Whether the image holds something that `--kernel` asks for.
-    fn has_match(&self, code: &Code<'_>, names: &mut Names) -> Result<bool, Error> {
-        has_kernel(code, names)
-    }
 
     /// Takes one image on any thread. `code` is there if [`reads`](Self::reads) asked for it.
     fn visit(
@@ -185,8 +183,8 @@ fn visit_unit<V: Visitor>(
     });
 
     let mut visit = |image: &Image, code: Option<Code<'_>>| {
-        if let (true, Some(code)) = (by_kernel, code)
-            && !visitor.has_match(&code, names)?
+        if let (true, Some(code)) = (by_kernel && !V::MATCHES_NAMES, code)
+            && !has_kernel(&code, names)?
         {
             return Ok(());
         }

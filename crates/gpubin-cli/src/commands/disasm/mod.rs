@@ -48,6 +48,8 @@ impl Visitor for Disasm<'_> {
     type Row = ();
 
     const USES_THREADS: bool = true;
+    /// A function that is no kernel can be asked for too.
+    const MATCHES_NAMES: bool = true;
 
     fn lists(&self) -> &'static str {
         "images with instructions to print"
@@ -55,22 +57,6 @@ impl Visitor for Disasm<'_> {
 
     fn reads(&self, _: &Image) -> bool {
         true
-    }
-
-    /// A function that is no kernel can be asked for too.
-    fn has_match(&self, code: &Code<'_>, names: &mut Names) -> Result<bool, gpubin::Error> {
-        let mut has_match = false;
-        match code.disassembly() {
-            Ok(Some(Disassembly::Listing(mut listing))) => listing.retain_functions(|name| {
-                has_match = has_match || names.wants(name);
-                true
-            }),
-            Ok(Some(Disassembly::Sass { functions, .. })) => {
-                has_match = functions.iter().any(|(name, _)| names.wants(name));
-            }
-            _ => has_match = scan::has_kernel(code, names)?,
-        }
-        Ok(has_match)
     }
 
     fn visit(
@@ -81,15 +67,16 @@ impl Visitor for Disasm<'_> {
         out: &mut Chunk<()>,
     ) -> Result<(), Failure> {
         let Some(code) = code else { return Ok(()) };
-        let Some(disassembly) = code.disassembly()? else { return Ok(()) };
-        let output = &mut *self.output.lock().expect("only one thread visits images");
         let by_kernel = !self.args.selection.filters.kernels.is_empty();
+        let mut disassembly = code.disassembly();
+        if by_kernel && !keep_wanted(&mut disassembly, &code, names)? {
+            return Ok(());
+        }
+        let Some(disassembly) = disassembly? else { return Ok(()) };
+        let output = &mut *self.output.lock().expect("only one thread visits images");
         let name = text::printable(&name_of(image)).into_owned();
         match disassembly {
-            Disassembly::Listing(mut listing) => {
-                if by_kernel {
-                    listing.retain_functions(|name| names.wants(name));
-                }
+            Disassembly::Listing(listing) => {
                 writeln!(output, "\n{name}:\tfile format elf64-amdgpu")?;
                 write_listing(&listing, self.args.selection.threads(), output)?;
             }
@@ -103,10 +90,9 @@ impl Visitor for Disasm<'_> {
             Disassembly::Sass { .. } if self.lacks_nvdisasm.load(Ordering::Relaxed) => {
                 return Ok(());
             }
-            Disassembly::Sass { cubin, mut functions } => {
-                functions.retain(|(name, _)| by_kernel && names.wants(name));
-                let indices: Vec<_> =
-                    functions.iter().map(|(_, index)| index.to_string()).collect();
+            Disassembly::Sass { cubin, functions } => {
+                let chosen = functions.iter().filter(|_| by_kernel);
+                let indices: Vec<_> = chosen.map(|(_, index)| index.to_string()).collect();
                 self.nvdisasm(&name, cubin, &indices, output)?;
             }
             Disassembly::Hsail(module) => {
@@ -121,8 +107,7 @@ impl Visitor for Disasm<'_> {
                 write_text(text.as_bytes(), output)?;
             }
             Disassembly::Iga { .. } if self.lacks_iga.load(Ordering::Relaxed) => return Ok(()),
-            Disassembly::Iga { generation, mut kernels } => {
-                kernels.retain(|kernel| names.wants(kernel.name));
+            Disassembly::Iga { generation, kernels } => {
                 self.iga(&name, generation, &kernels, output)?;
             }
             _ => return Ok(()),
@@ -130,6 +115,27 @@ impl Visitor for Disasm<'_> {
         out.listed += 1;
         Ok(output.flush()?)
     }
+}
+
+/// Drops the functions that `--kernel` does not ask for, and says whether any is left.
+fn keep_wanted(
+    disassembly: &mut Result<Option<Disassembly<'_>>, gpubin::Error>,
+    code: &Code<'_>,
+    names: &mut Names,
+) -> Result<bool, gpubin::Error> {
+    let mut has_match = false;
+    let mut wants = |name: &[u8]| {
+        let is_wanted = names.wants(name);
+        has_match |= is_wanted;
+        is_wanted
+    };
+    match disassembly {
+        Ok(Some(Disassembly::Listing(listing))) => listing.retain_functions(wants),
+        Ok(Some(Disassembly::Sass { functions, .. })) => functions.retain(|(name, _)| wants(name)),
+        Ok(Some(Disassembly::Iga { kernels, .. })) => kernels.retain(|kernel| wants(kernel.name)),
+        _ => return scan::has_kernel(code, names),
+    }
+    Ok(has_match)
 }
 
 fn is_whole_file(image: &Image) -> bool {
