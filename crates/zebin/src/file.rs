@@ -1,4 +1,6 @@
-use elf_sections::{Class, Elf, Header, Machine, Section, SectionType, Symbol, SymbolTable};
+use elf_sections::{
+    Budget, Class, Elf, Header, Machine, Section, SectionType, Symbol, SymbolTable,
+};
 use gpubin_bytes::{Framed, Input, open_enum};
 
 use crate::{Device, Error, ErrorKind, Notes};
@@ -149,10 +151,11 @@ impl<'a> Zebin<'a> {
     pub fn for_each_relocation(&self, mut visit: impl FnMut(Relocation<'a>)) -> Result<(), Error> {
         let symbols = self.symbols()?;
         let is_table = |kind| matches!(kind, SectionType::REL | SectionType::RELA);
-        let mut total = 0;
+        let size = self.elf.input().len();
+        let mut budget = Budget::disjoint(size, "the total size of the relocations");
         for table in self.elf.sections().filter(|it| is_table(it.header().kind)) {
-            total += table.data()?.len();
-            self.elf.input().slice(0, total, "the list of all relocations")?;
+            let entries = table.data()?;
+            budget.spend(entries.len(), entries.offset())?;
             for entry in table.relocations()? {
                 visit(Relocation {
                     section: self.elf.section(table.header().info)?,

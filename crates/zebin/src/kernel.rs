@@ -1,7 +1,7 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use elf_sections::SymbolType;
+use elf_sections::{Budget, SymbolType};
 use gpubin_bytes::Input;
 use hashbrown::{HashMap, HashSet};
 
@@ -69,16 +69,15 @@ impl<'a> Zebin<'a> {
             info.kernels_misc_info.into_iter().map(|it| (it.name, it.args_info)).collect();
         let info_offset = self.info_text()?.offset();
         let refuse = |kind| Error::new(info_offset, kind);
-        let (mut kernels, mut names, mut total) = (Vec::new(), HashSet::new(), 0);
+        let (mut kernels, mut names) = (Vec::new(), HashSet::new());
+        let mut budget = Budget::disjoint(self.elf().input().len(), "the total size of the code");
         for info in info.kernels.into_iter().filter(|info| info.name != FUNCTIONS) {
             let found = code.get_key_value(info.name.as_bytes());
             let (&name, &code) = found.ok_or_else(|| refuse(ErrorKind::NoCode))?;
             if !names.insert(name) {
                 return Err(refuse(ErrorKind::KernelNamedTwice));
             }
-            // Kernels that share their code would multiply the work of whoever reads it.
-            total += code.len();
-            self.elf().input().slice(0, total, "the code of all kernels")?;
+            budget.spend(code.len(), code.offset())?;
             let descriptions = descriptions.remove(&info.name).unwrap_or_default();
             kernels.push(Kernel { name, info, code, descriptions, records_spills });
         }

@@ -39,7 +39,7 @@ fn kernels_have_their_own_name_and_code() {
     let twice = count("kernels: [name: a, name: a]").unwrap_err();
     assert_eq!(twice.kind(), &ErrorKind::KernelNamedTwice);
     let shared = count("kernels: [name: a, name: b]").unwrap_err();
-    assert!(shared.to_string().starts_with("the code of all kernels needs 8192 bytes"));
+    assert!(shared.to_string().starts_with("the total size of the code is 8192, over"));
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn tables_of_relocations_cannot_repeat_each_other() {
     };
     assert_eq!(read(&[".rel"]), Ok(()));
     let error = read(&[".rel"; 2]).unwrap_err();
-    assert!(error.to_string().starts_with("the list of all relocations needs 8192 bytes"));
+    assert!(error.to_string().starts_with("the total size of the relocations is 8192, over"));
 }
 
 #[test]
