@@ -5,7 +5,7 @@ use elf_sections::write::SymbolEntry;
 use elf_sections::{Section, SectionFlags, SectionHeader, SectionType, SymbolType};
 use gpubin_bytes::Pieces;
 
-use crate::file::{BYTELESS_SECTIONS, SECTION_CAPSULE, info_is_section};
+use crate::file::{BYTELESS_SECTIONS, SECTION_CAPSULE, info_is_section, is_debug_section};
 use crate::{Cubin, Error};
 
 const SECTION_MERCURY_RELA: SectionType = SectionType(0x7000_0082);
@@ -23,24 +23,17 @@ fn dialect(mut header: SectionHeader) -> SectionHeader {
     header
 }
 
-/// Whether a section holds DWARF, NVIDIA's additions to it, or Mercury's copy of either.
-pub(crate) fn is_debug(section: &Section<'_>) -> bool {
-    // `.nv_debug.shared` is shared memory, which the code uses.
-    let prefixes: [&[u8]; 3] = [b".nv_debug_", b".nv.merc.debug_", b".nv.merc.nv_debug_"];
-    section.is_debug() || prefixes.iter().any(|prefix| section.name_starts_with(prefix))
-}
-
 impl<'a> Cubin<'a> {
     /// The cubin without its debug information, or `None` if it has none.
     ///
     /// That is the DWARF sections, `.debug_frame` among them, and NVIDIA's own: the PTX text and
     /// the tables of lines and registers. Code, attributes and symbol indices do not change.
     pub fn strip_debug(&self) -> Result<Option<Pieces<'a>>, Error> {
-        if !self.elf().sections().any(|section| is_debug(&section)) {
+        if !self.elf().sections().any(|section| is_debug_section(&section)) {
             return Ok(None);
         }
         let mut editor = self.editor()?;
-        editor.remove(is_debug);
+        editor.remove(is_debug_section);
         self.finish(editor).map(Some)
     }
 

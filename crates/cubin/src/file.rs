@@ -1,6 +1,6 @@
 use elf_sections::{
-    Binding, Class, Elf, Header, Machine, SectionFlags, SectionHeader, SectionType, Symbol,
-    SymbolTable, SymbolType,
+    Binding, Class, Elf, Header, Machine, Section, SectionFlags, SectionHeader, SectionType,
+    Symbol, SymbolTable, SymbolType,
 };
 use gpubin_bytes::Input;
 use zerocopy::little_endian::U16;
@@ -187,4 +187,11 @@ pub(crate) fn info_is_section(header: &SectionHeader) -> bool {
         SECTION_CAPSULE | SectionType::SYMTAB | SectionType::GROUP => false,
         _ => !header.flags.contains(SectionFlags::EXECINSTR),
     }
+}
+
+/// Whether a section of a cubin holds DWARF, NVIDIA's additions to it, or Mercury's copy of either.
+pub fn is_debug_section(section: &Section<'_>) -> bool {
+    // `.nv_debug.shared` is shared memory, which the code uses.
+    let prefixes: [&[u8]; 3] = [b".nv_debug_", b".nv.merc.debug_", b".nv.merc.nv_debug_"];
+    section.is_debug() || prefixes.iter().any(|prefix| section.name_starts_with(prefix))
 }

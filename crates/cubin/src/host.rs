@@ -8,9 +8,14 @@ pub const WRAPPER_SECTION: &str = ".nvFatBinSegment";
 
 /// Whether a section of a host file with this name holds fatbins, with zeros between them.
 ///
-/// `__nv_relfatbin` has the relocatable code. A PE image cuts both names short.
+/// A PE image cuts the names short.
 pub fn is_fatbin_section(name: &[u8]) -> bool {
-    matches!(name, b".nv_fatbin" | b".nv_fatb" | b"__nv_relfatbin" | b"__nv_rel")
+    matches!(name, b".nv_fatbin" | b".nv_fatb") || is_relocatable_section(name)
+}
+
+/// Whether a section with this name holds fatbins of device code as it was before it was linked.
+pub fn is_relocatable_section(name: &[u8]) -> bool {
+    matches!(name, b"__nv_relfatbin" | b"__nv_rel")
 }
 
 /// The fatbins in the usual sections of a host ELF file, or in a file that has nothing else.

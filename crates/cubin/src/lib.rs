@@ -64,12 +64,12 @@ pub use elf_sections::{self, Binding, Symbol};
 pub use entry::{Entry, EntryFlags, EntryKind};
 pub use error::{Error, ErrorKind};
 pub use fatbin::Fatbin;
-pub use file::Cubin;
+pub use file::{Cubin, is_debug_section};
 pub use function::Function;
 #[cfg(feature = "alloc")]
 pub use gpubin_bytes::Buffer;
 pub use gpubin_bytes::{Compression, Input, Payload};
-pub use host::{WRAPPER_SECTION, find, is_fatbin_section};
+pub use host::{WRAPPER_SECTION, find, is_fatbin_section, is_relocatable_section};
 pub use kernel::Kernel;
 pub use multiprocessor::Multiprocessor;
 pub use sm::{ParseSmError, Sm, Suffix};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use byteorder::{BE, ByteOrder, LE};
 use gpubin_bytes::{Budget, Pieces};
-use object::archive::{Header, MAGIC};
+use object::archive::{Header, MAGIC, THIN_MAGIC};
 use object::read::archive::{ArchiveFile, ArchiveKind};
 
 use crate::Error;
@@ -32,7 +32,7 @@ impl<'a> Library<'a> {
         outer: Option<&str>,
         count: impl Fn() -> Result<(), Error>,
     ) -> Result<Option<Self>, Error> {
-        if !bytes.starts_with(&MAGIC) || zebin::Archive::sniff(bytes) {
+        if !gpubin_scan::is_static_library(bytes) || bytes.starts_with(&THIN_MAGIC) {
             return Ok(None);
         }
         let archive = ArchiveFile::parse(bytes).map_err(damaged)?;

@@ -35,7 +35,8 @@ mod threads;
 mod wheel;
 
 pub use error::{Error, ErrorKind};
-pub use output::write_file;
+pub use gpubin_bytes::Pieces;
+pub use output::{OutputFile, write_file};
 pub use pack::Pack;
 pub use prune::Prune;
 pub use replace::Replace;

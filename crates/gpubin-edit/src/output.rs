@@ -14,10 +14,71 @@ use tempfile::TempPath;
 pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
     let mut file = Pending::create(path.as_ref())?;
     file.append(&bytes.into())?;
-    if let Some(old) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) {
-        file.copy_mode(&old)?;
+    file.commit(fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file).as_ref())
+}
+
+/// The output that a user names. Like [`write_file`], it appears whole or not at all, but a link
+/// goes on leading to its file, and a device or a pipe is written to and not replaced.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("out.bin");
+/// let mut output = gpubin_edit::OutputFile::create(&path)?;
+/// output.write(&b"whole".as_slice().into())?;
+/// assert!(!path.exists());
+/// output.commit()?;
+/// assert_eq!(std::fs::read(&path)?, b"whole");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct OutputFile {
+    target: Target,
+    /// The file whose mode bits it gets.
+    pub(crate) model: Option<fs::Metadata>,
+}
+
+#[derive(Debug)]
+enum Target {
+    File(Pending),
+    Device(PathBuf, Vec<u8>),
+}
+
+impl OutputFile {
+    /// Starts the output for `path`. Nothing changes there until it is [committed](Self::commit).
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
+        let model = match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            existing => Some(existing?),
+        };
+        let target = match &model {
+            None => Target::File(Pending::create(path)?),
+            Some(old) if old.is_file() => Target::File(Pending::create(&path.canonicalize()?)?),
+            Some(old) if old.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            Some(_) => Target::Device(path.into(), Vec::new()),
+        };
+        Ok(Self { target, model })
     }
-    file.commit()
+
+    /// Adds bytes at the end.
+    pub fn write(&mut self, pieces: &Pieces<'_>) -> io::Result<()> {
+        self.sink().append(pieces)
+    }
+
+    /// Puts the output in its place. A file that it replaces passes on its mode bits.
+    pub fn commit(self) -> io::Result<()> {
+        match self.target {
+            Target::File(file) => file.commit(self.model.as_ref()),
+            Target::Device(path, bytes) => fs::write(path, bytes),
+        }
+    }
+
+    pub(crate) fn sink(&mut self) -> &mut dyn Sink {
+        match &mut self.target {
+            Target::File(file) => file,
+            Target::Device(_, bytes) => bytes,
+        }
+    }
 }
 
 /// Where an edit's result goes.
@@ -41,7 +102,8 @@ impl Sink for Vec<u8> {
 }
 
 /// A file that does not have its name yet. Dropping it removes it.
-pub(crate) struct Pending {
+#[derive(Debug)]
+struct Pending {
     file: File,
     len: u64,
     path: PathBuf,
@@ -50,7 +112,7 @@ pub(crate) struct Pending {
 }
 
 impl Pending {
-    pub(crate) fn create(path: &Path) -> io::Result<Self> {
+    fn create(path: &Path) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         if let Some(file) = unnamed::create(folder_of(path)) {
             return Ok(Self { file, len: 0, path: path.into(), temporary: None });
@@ -62,7 +124,7 @@ impl Pending {
     }
 
     /// Takes the mode bits of `original`, but runs with no one else's rights than it did.
-    pub(crate) fn copy_mode(&self, original: &fs::Metadata) -> io::Result<()> {
+    fn copy_mode(&self, original: &fs::Metadata) -> io::Result<()> {
         #[cfg_attr(not(unix), expect(unused_mut))]
         let mut permissions = original.permissions();
         #[cfg(unix)]
@@ -77,7 +139,9 @@ impl Pending {
         self.file.set_permissions(permissions)
     }
 
-    pub(crate) fn commit(self) -> io::Result<()> {
+    /// Gives it its name, and the mode bits of `model`.
+    fn commit(self, model: Option<&fs::Metadata>) -> io::Result<()> {
+        model.map_or(Ok(()), |model| self.copy_mode(model))?;
         match self.temporary {
             Some(temporary) => Ok(temporary.persist(&self.path)?),
             #[cfg(target_os = "linux")]

@@ -154,17 +154,10 @@ impl Job for Run<'_> {
                     seen.is_built_for[index] || container.iter().any(|it| is_built_for(target, it));
             }
             let is_kept = self.prune.is_kept(container);
-            fates.extend(container.iter().zip(is_kept).map(|(image, is_kept)| {
-                let is_readable = image.compression != Some(gpubin_scan::Compression::Opaque);
-                match image.format {
-                    _ if !is_kept => Fate::Drop,
-                    Format::Hsaco | Format::Cubin | Format::Zebin
-                        if self.prune.strips && is_readable =>
-                    {
-                        Fate::Strip
-                    }
-                    _ => Fate::Keep,
-                }
+            fates.extend(container.iter().zip(is_kept).map(|(image, is_kept)| match is_kept {
+                false => Fate::Drop,
+                true if self.prune.strips && image.can_be_stripped() => Fate::Strip,
+                true => Fate::Keep,
             }));
         }
         Ok(fates)

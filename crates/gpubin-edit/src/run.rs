@@ -10,7 +10,7 @@ use gpubin_bytes::{Pieces, limits};
 
 use crate::binary::{Binary, Edited};
 use crate::job::{Context, Expansion, Job};
-use crate::output::{Pending, Sink};
+use crate::output::{OutputFile, Sink};
 use crate::report::counted;
 use crate::{Error, ErrorKind, Note, Report, archive, threads, wheel};
 
@@ -30,26 +30,12 @@ pub(crate) fn on_file(
         _ => error.at(path),
     };
 
-    match fs::metadata(output) {
-        Ok(existing) if existing.is_dir() => {
-            return Err(at_output(io::ErrorKind::IsADirectory.into()));
-        }
-        // A device or a pipe, such as /dev/null, must not be replaced.
-        Ok(existing) if !existing.is_file() => {
-            let mut result = Vec::new();
-            let report = run(context, bytes, &mut result).map_err(name_place)?;
-            return fs::write(output, result).map(|()| report).map_err(at_output);
-        }
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at_output(error)),
-        _ => {}
-    }
-    // A library is often named by a link, which must go on leading to it.
-    let target = output.canonicalize().unwrap_or_else(|_| output.into());
-    let mut pending = Pending::create(&target).map_err(at_output)?;
-    let report = run(context, bytes, &mut pending).map_err(name_place)?;
+    let mut file = OutputFile::create(output).map_err(at_output)?;
+    file.model = Some(metadata);
+    let report = run(context, bytes, file.sink()).map_err(name_place)?;
     // Windows does not replace a file that is mapped.
     drop(map);
-    pending.copy_mode(&metadata).and_then(|()| pending.commit()).map_err(at_output)?;
+    file.commit().map_err(at_output)?;
     Ok(report)
 }
 
@@ -198,17 +184,17 @@ impl<'a> Draft<'a> {
 
     fn note_on_emptied(&self) -> Option<Note> {
         let binaries = || self.binaries.iter().map(|(_, edited)| edited);
-        let emptied = binaries().map(|edited| edited.emptied).sum();
+        let emptied: usize = binaries().map(|edited| edited.emptied).sum();
+        if emptied == 0 {
+            return None;
+        }
         let containers_in = |edited: &Edited<'_>| {
             let ids = edited.binary.images().filter_map(|image| image.container);
             ids.collect::<BTreeSet<_>>().len()
         };
-        let text = match (emptied, binaries().map(containers_in).sum::<usize>()) {
-            (0, _) => return None,
-            (emptied, all) if emptied == all => {
-                "it had no code for these GPUs, and now has none".into()
-            }
-            (emptied, all) => format!(
+        let text = match binaries().map(containers_in).sum::<usize>() {
+            all if all == emptied => "it had no code for these GPUs, and now has none".into(),
+            all => format!(
                 "{emptied} of its {} had no code for these GPUs, so nothing is left there",
                 counted(all, "container")
             ),

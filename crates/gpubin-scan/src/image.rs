@@ -137,6 +137,12 @@ impl Image {
         self.target.as_deref().unwrap_or(self.format.name())
     }
 
+    /// Whether debug information can be taken out of it, if it has any.
+    pub fn can_be_stripped(&self) -> bool {
+        matches!(self.format, Format::Hsaco | Format::Cubin | Format::Zebin)
+            && self.compression != Some(Compression::Opaque)
+    }
+
     /// Whether both are entries of one container, among which a GPU's runtime chooses.
     pub fn shares_container(&self, other: &Self) -> bool {
         self.container.is_some()

@@ -71,7 +71,7 @@ mod unit;
 mod uri;
 mod walk;
 
-pub use containers::{HEAD_SIZE, is_recognised};
+pub use containers::{HEAD_SIZE, is_recognised, is_static_library};
 #[cfg(feature = "demangle")]
 pub use demangle::demangle;
 pub use details::{Details, Value};

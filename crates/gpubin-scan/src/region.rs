@@ -100,7 +100,7 @@ impl Place {
 
     /// Whether this is the section in which nvcc keeps device code as it was before it was linked.
     pub fn holds_relocatable_code(&self) -> bool {
-        self.section.as_deref().is_some_and(|name| name.starts_with("__nv_rel"))
+        self.section.as_deref().is_some_and(|name| cubin::is_relocatable_section(name.as_bytes()))
     }
 
     /// What this many bytes here take up in the file, with compressed data shared in proportion.

@@ -64,6 +64,18 @@ fn pruning_would_save_what_the_gpu_does_not_load() {
     );
 }
 
+#[test]
+fn stripping_saves_nothing_in_a_patch_token_program() {
+    let saving = |name| {
+        let mut writer = zebin::ArchiveWriter::default();
+        writer.add(b"64.tgllp", &fixture(name)).unwrap();
+        let sizes = sizes(&writer.finish());
+        (row(&sizes, Grouping::Section, "debug")[0], sizes.debug_saving)
+    };
+    assert!(matches!(saving("intel/tgllp-debug.bin"), (1.., 0)));
+    assert!(matches!(saving("intel/tgllp-debug.zebin"), (debug @ 1.., saved) if saved == debug));
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
 

@@ -7,7 +7,7 @@ use elf_sections::{FileType, Relocation, Section, SectionType, SymbolType};
 
 use super::moves::Moves;
 use super::{Change, Job, Patch, PatchError};
-use crate::editor::is_debug;
+use crate::is_debug_section;
 
 const FRAMES: &[u8] = b".debug_frame";
 
@@ -90,7 +90,9 @@ impl<'a> Job<'a> {
 
     fn move_relocations(&mut self, moves: &Moves) -> Result<(), PatchError> {
         let (symbols, mut count) = (self.cubin.symbols()?, 0);
-        for (table, target) in self.relocation_tables().into_iter().filter(|it| !is_debug(&it.1)) {
+        for (table, target) in
+            self.relocation_tables().into_iter().filter(|it| !is_debug_section(&it.1))
+        {
             let old = self.editor.relocations(table)?;
             let mut new = old.clone();
             for Relocation { offset, symbol, addend, .. } in &mut new {
@@ -124,8 +126,8 @@ impl<'a> Job<'a> {
     /// one piece for all functions.
     fn void_debug_information(&mut self) -> Result<(), PatchError> {
         let mut sections = self.cubin.elf().sections();
-        if sections.any(|it| is_debug(&it) && !it.is_named(FRAMES) && !is_mercury(&it)) {
-            self.editor.remove(is_debug);
+        if sections.any(|it| is_debug_section(&it) && !it.is_named(FRAMES) && !is_mercury(&it)) {
+            self.editor.remove(is_debug_section);
             self.changes.push(Change::DebugRemoved);
             return Ok(());
         }

@@ -99,7 +99,7 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     let patched = cubin
         .patch(kernel, &args.patch(code.as_deref()))
         .map_err(|error| about(&args.cubin, format_args!("{name}: {error}{}", advice(&error))))?;
-    let bytes = patched.bytes.to_vec();
+    let staged = atomic::Staged::write(&args.output, &patched.bytes)?;
     let mut lines: Vec<_> =
         patched.changes.iter().map(|change| format!("{name}: {change}")).collect();
     if lines.is_empty() {
@@ -107,7 +107,7 @@ pub(crate) fn run(args: &Args) -> io::Result<Status> {
     }
     // Windows does not replace a file that is mapped.
     drop(mapped);
-    atomic::write_output(&args.output, &bytes)?;
+    staged.commit()?;
     if args.output == Path::new("-") {
         lines.iter().for_each(|line| output::message(Level::Note, line));
     } else {
@@ -134,8 +134,10 @@ impl Args {
 
 /// The name in the file of the one kernel that `wanted` stands for.
 fn find_kernel<'a>(cubin: &Cubin<'a>, wanted: &str) -> Result<&'a [u8], String> {
-    let kernels = cubin.kernels().map_err(|error| error.to_string())?;
-    let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
+    let functions = cubin.functions().map_err(|error| error.to_string())?;
+    let kernels = functions.map(|function| function.map(|it| it.is_kernel().then(|| it.name())));
+    let names: Result<Vec<_>, _> = kernels.filter_map(Result::transpose).collect();
+    let names = names.map_err(|error| error.to_string())?;
     if let Some(name) = names.iter().find(|&&name| name == wanted.as_bytes()) {
         return Ok(name);
     }

@@ -1,25 +1,34 @@
-//! Files that appear whole or not at all.
+//! What `-o` names: a file that appears whole or not at all, a device, or `-`.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
+
+use gpubin::edit::{OutputFile, Pieces};
 
 use super::{about, name_stdout};
 
-/// Writes the result of a command to what its `-o` names: a file, a device, or `-`.
 pub(crate) fn write_output(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if path == Path::new("-") {
-        let mut stdout = io::stdout();
-        return stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(name_stdout);
-    }
-    let written = match path.metadata() {
-        // A device or a pipe, such as /dev/null, must not be replaced.
-        Ok(existing) if !existing.is_file() => std::fs::write(path, bytes),
-        // A link that the user names must go on leading to the file.
-        Ok(_) => path.canonicalize().and_then(|file| gpubin::edit::write_file(file, bytes)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            gpubin::edit::write_file(path, bytes)
+    Staged::write(path, &bytes.into())?.commit()
+}
+
+/// A result that is written and needs its input no longer, but is not yet in its place.
+#[must_use]
+pub(crate) struct Staged<'p>(&'p Path, Option<OutputFile>);
+
+impl<'p> Staged<'p> {
+    pub(crate) fn write(path: &'p Path, pieces: &Pieces<'_>) -> io::Result<Self> {
+        if path == Path::new("-") {
+            let mut stdout = BufWriter::new(io::stdout().lock());
+            let written = pieces.iter().try_for_each(|slice| stdout.write_all(slice));
+            written.and_then(|()| stdout.flush()).map_err(name_stdout)?;
+            return Ok(Self(path, None));
         }
-        Err(error) => Err(error),
-    };
-    written.map_err(|error| about(path, error))
+        let mut file = OutputFile::create(path).map_err(|error| about(path, error))?;
+        file.write(pieces).map_err(|error| about(path, error))?;
+        Ok(Self(path, Some(file)))
+    }
+
+    pub(crate) fn commit(self) -> io::Result<()> {
+        self.1.map_or(Ok(()), OutputFile::commit).map_err(|error| about(self.0, error))
+    }
 }

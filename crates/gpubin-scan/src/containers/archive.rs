@@ -12,10 +12,11 @@ use crate::region::Region;
 
 const FORMAT: &str = "static library";
 
-pub(super) const ARCHIVE: FileFormat = FileFormat { is_head: is_library, open };
+pub(super) const ARCHIVE: FileFormat = FileFormat { is_head: is_static_library, open };
 
-/// Intel's archive of programs has the same magic, and is a container.
-pub(super) fn is_library(head: &[u8]) -> bool {
+/// Whether a file with this start is a static library, and not Intel's archive of programs, which
+/// has the same magic.
+pub fn is_static_library(head: &[u8]) -> bool {
     (head.starts_with(&MAGIC) && !zebin::Archive::sniff(head)) || head.starts_with(&THIN_MAGIC)
 }
 

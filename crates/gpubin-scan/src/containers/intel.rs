@@ -27,7 +27,7 @@ pub(super) fn is_elf(start: &[u8]) -> bool {
 pub(super) const ARCHIVE: EmbeddedFormat = EmbeddedFormat {
     magic: b"!<arch>\n",
     is_container: true,
-    is_likely: |_| true,
+    is_likely: |input| Archive::sniff(input.bytes()),
     open: |region, _, _, found| {
         let archive = Archive::parse(region.input())?;
         found.container();

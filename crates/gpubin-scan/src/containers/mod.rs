@@ -11,6 +11,7 @@ mod search;
 mod spirv;
 mod zip;
 
+pub use archive::is_static_library;
 use gpubin_bytes::{Input, Magic};
 pub(crate) use search::Magics;
 use search::{Expect, search};
@@ -88,7 +89,7 @@ const EMBEDDED: &[EmbeddedFormat] = &[
 
 fn embedded_format(bytes: &[u8]) -> Option<&'static EmbeddedFormat> {
     let format = EMBEDDED.iter().find(|format| bytes.starts_with(format.magic));
-    format.filter(|_| !archive::is_library(bytes))
+    format.filter(|_| !is_static_library(bytes))
 }
 
 /// Containers back to back: a bare bundle or fatbin, or a section that was copied out of a library.

@@ -119,34 +119,32 @@ fn divide(code: Code<'_>, detail: Detail, settings: &Settings<'_>) -> Result<Par
 /// The sizes of the code, the data and the debug information, if the image is an ELF file.
 fn section_sizes(image: &[u8]) -> [u64; 3] {
     let mut sizes = [0_u64; 3];
-    for section in Elf::parse(image).iter().flat_map(Elf::sections) {
-        if let Some(kind) = section_kind(&section) {
+    let Ok(elf) = Elf::parse(image) else { return sizes };
+    for section in elf.sections() {
+        if let Some(kind) = section_kind(&elf, &section) {
             sizes[kind] = sizes[kind].saturating_add(section.header().size);
         }
     }
     sizes
 }
 
-fn section_kind(section: &Section<'_>) -> Option<usize> {
+fn section_kind(elf: &Elf<'_>, section: &Section<'_>) -> Option<usize> {
     const CODE: [&[u8]; 2] = [b".text", b".nv.capmerc."];
     const DATA: [&[u8]; 4] = [b".rodata", b".data", b".nv.constant", b".nv.global.init"];
-    const DEBUG: [&[u8]; 8] = [
-        b".debug",
-        b".zdebug",
-        b".nv_debug",
-        b".nv.merc.debug",
-        b".nv.merc.nv_debug",
-        b".rel.debug",
-        b".rela.debug",
-        b"Intel(R) OpenCL Device Debug",
-    ];
-    let header = section.header();
-    if header.kind == SectionType::NOBITS {
-        return None;
-    }
     let is_among = |starts: &[&[u8]]| starts.iter().any(|start| section.name_starts_with(start));
-    match header.flags.contains(SectionFlags::EXECINSTR) {
-        true => Some(0),
-        false => [&CODE[..], &DATA, &DEBUG].into_iter().position(is_among),
+    let header = section.header();
+    match header.kind {
+        SectionType::NOBITS => None,
+        SectionType::REL | SectionType::RELA => {
+            is_debug(&elf.section(header.info).ok()?).then_some(2)
+        }
+        _ if header.flags.contains(SectionFlags::EXECINSTR) || is_among(&CODE) => Some(0),
+        _ if is_among(&DATA) => Some(1),
+        _ => is_debug(section).then_some(2),
     }
+}
+
+/// What stripping removes from any vendor's image, and the part of a patch-token wrapper that it cannot.
+fn is_debug(section: &Section<'_>) -> bool {
+    cubin::is_debug_section(section) || section.is_named(b"Intel(R) OpenCL Device Debug")
 }

@@ -82,7 +82,7 @@ impl<'a> Tally<'a> {
             let start = share(stored, end, image.size);
             end += uncompressed;
             let bytes = Bytes { stored: share(stored, end, image.size) - start, uncompressed };
-            if part == Part::Debug && image.is_registered() {
+            if part == Part::Debug && image.is_registered() && image.can_be_stripped() {
                 self.sizes.debug_saving += bytes.stored;
             }
             let pieces = &mut self.sizes.pieces;
