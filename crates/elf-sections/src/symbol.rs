@@ -3,10 +3,22 @@ use gpubin_bytes::{Input, open_enum};
 use crate::file::EXTENDED;
 use crate::raw::{Sym32, Sym64};
 use crate::table::{Layout, Table, decode};
-use crate::{Budget, Elf, Error, Section, SectionType};
+use crate::{Budget, Elf, Error, FileType, Section, SectionType};
 
 /// `SHN_LORESERVE`: indices from here up name no section.
 pub(crate) const FIRST_RESERVED_INDEX: u16 = 0xff00;
+/// `SHN_COMMON`.
+const COMMON: u16 = 0xfff2;
+
+/// Whether a symbol's section is `word`, its entry among the extended indices, and not `section`.
+///
+/// NVIDIA's `ptxas` gives every symbol such an entry, and does not escape the one index that is also
+/// `SHN_COMMON`. Only a variable that has not been linked can be common.
+#[inline]
+pub(crate) fn is_extended(section: u16, word: u32, kind: SymbolType, file: FileType) -> bool {
+    let may_be_common = kind == SymbolType::OBJECT && file == FileType::REL;
+    section == EXTENDED || (section == COMMON && word == COMMON.into() && !may_be_common)
+}
 
 open_enum! {
     /// The low half of `st_info`. Values from 10 up belong to the system or the processor.
@@ -63,6 +75,7 @@ pub struct SymbolTable<'a> {
     entries: Table<'a, Entry>,
     names: Input<'a>,
     extended_indices: &'a [[u8; 4]],
+    file_type: FileType,
 }
 
 impl<'a> SymbolTable<'a> {
@@ -79,11 +92,13 @@ impl<'a> SymbolTable<'a> {
             Some(extension) => extension.data()?.bytes().as_chunks().0,
             None => &[],
         };
-        Ok(Self { entries, names: elf.section(header.link)?.data()?, extended_indices })
+        let names = elf.section(header.link)?.data()?;
+        Ok(Self { entries, names, extended_indices, file_type: elf.header().kind })
     }
 
     pub(crate) fn empty(layout: Layout) -> Self {
-        Self { entries: Table::empty(layout), names: Input::default(), extended_indices: &[] }
+        let (entries, names) = (Table::empty(layout), Input::default());
+        Self { entries, names, extended_indices: &[], file_type: FileType(0) }
     }
 
     /// How many symbols there are, the null symbol included.
@@ -117,11 +132,12 @@ impl<'a> SymbolTable<'a> {
     #[inline]
     fn view(&self, index: u32, entry: Entry) -> Symbol<'a> {
         let section = match entry.section {
-            EXTENDED => {
+            section @ FIRST_RESERVED_INDEX.. => {
                 let extended = self.extended_indices.get(index as usize);
-                extended.map_or(0, |&bytes| self.entries.layout.endian.read_u32(bytes))
+                let word = extended.map_or(0, |&bytes| self.entries.layout.endian.read_u32(bytes));
+                let kind = SymbolType(entry.info & 0xf);
+                if is_extended(section, word, kind, self.file_type) { word } else { 0 }
             }
-            FIRST_RESERVED_INDEX.. => 0,
             section => section.into(),
         };
         Symbol { index, section, entry, names: self.names }
@@ -217,7 +233,7 @@ impl<'a> Symbol<'a> {
     pub fn data_onwards(&self, elf: &Elf<'a>) -> Result<Input<'a>, Error> {
         let section = elf.section(self.section)?;
         let start = match elf.header().kind {
-            crate::FileType::REL => self.value(),
+            FileType::REL => self.value(),
             _ => self.value().wrapping_sub(section.header.address),
         };
         Ok(section.data()?.tail(start, "symbol")?)

@@ -4,7 +4,7 @@ mod common;
 
 use common::{FILES, assert_agrees_with_object, written};
 use elf_sections::edit::Editor;
-use elf_sections::{Elf, ErrorKind, SegmentType};
+use elf_sections::{Elf, ErrorKind, SectionType, SegmentType, SymbolTable, SymbolType};
 use gpubin_testkit::patches::elf_edits;
 use gpubin_testkit::{damaged_fixtures, fixture, patched, seeded};
 use object::{Architecture, Endianness, Object, ObjectSection, ObjectSymbol};
@@ -108,6 +108,31 @@ fn removal_works_within_extended_numbering_and_leaves_it() {
         assert_eq!(Elf::parse(&file).unwrap().header().section_count == 0, is_extended);
         assert_eq!(home(&file, "v65999").unwrap(), ".s65999");
     }
+}
+
+/// As `ptxas` 13 writes the symbols of section 65,522.
+#[test]
+fn an_index_that_reads_as_common_is_followed_and_renumbered() {
+    let file = written(Architecture::X86_64, Endianness::Little, 66_000);
+    let elf = Elf::parse(&file).unwrap();
+    let table = elf.section_by_type(SectionType::SYMTAB).unwrap();
+    let symbols = SymbolTable::parse(&elf, &table).unwrap();
+    let symbol = symbols.iter().find(|it| it.section_index() == Some(0xfff2)).unwrap();
+    let name = str::from_utf8(symbol.name().unwrap()).unwrap();
+    let section = home(&file, name).unwrap();
+    let info = table.header().offset as usize + 24 * symbol.index() as usize + 4;
+    let with_type = |kind: SymbolType| patched(&file, info, [0x10 | kind.0, 0, 0xf2, 0xff]);
+
+    let function = with_type(SymbolType::FUNC);
+    let edited = try_edit(&function, |editor| _ = editor.remove(|it| it.index() == 1)).unwrap();
+    assert_eq!(home(&edited, name).unwrap(), section);
+    let section_of = |file: &[u8]| {
+        let elf = Elf::parse(file).unwrap();
+        let symbols = SymbolTable::parse(&elf, &elf.section(table.index()).unwrap()).unwrap();
+        symbols.get(symbol.index()).unwrap().section_index()
+    };
+    assert_eq!(section_of(&function), Some(0xfff2));
+    assert_eq!(section_of(&with_type(SymbolType::OBJECT)), None);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::Editor;
 use crate::file::EXTENDED;
-use crate::symbol::FIRST_RESERVED_INDEX;
+use crate::symbol::{FIRST_RESERVED_INDEX, is_extended};
 use crate::write::SymbolEntry;
 use crate::{Binding, Endian, Error, ErrorKind, Header, SectionType};
 
@@ -101,17 +101,22 @@ impl Editor<'_> {
         blanked: &mut Blanked,
     ) -> Result<(), Error> {
         let mut extended = extension.map_or(Ok(Vec::new()), |index| self.words(index))?;
+        let file_type = self.elf.header().kind;
         self.edit_symbols(table, |index, symbol| {
-            let word = extended.get_mut(index as usize).filter(|_| symbol.section == EXTENDED);
-            let old = match (&word, symbol.section) {
-                (Some(word), _) => **word,
+            let word = extended.get_mut(index as usize);
+            let in_word = word.as_deref().copied();
+            let in_word =
+                in_word.filter(|&it| is_extended(symbol.section, it, symbol.kind, file_type));
+            let old = match (in_word, symbol.section) {
+                (Some(word), _) => word,
                 (None, FIRST_RESERVED_INDEX..) => return,
                 (None, section) => section.into(),
             };
             let new = indices.get(old);
-            match word {
-                Some(word) => *word = new.unwrap_or(0),
-                None => symbol.section = new.unwrap_or(0) as u16,
+            symbol.section = if in_word.is_some() { EXTENDED } else { new.unwrap_or(0) as u16 };
+            // A word that only repeats the symbol's own field must go on doing so.
+            if let Some(word) = word.filter(|word| **word != 0) {
+                *word = new.unwrap_or(0);
             }
             if new.is_none() {
                 blanked.insert((table, index), old);
