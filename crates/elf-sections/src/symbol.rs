@@ -13,10 +13,17 @@ const COMMON: u16 = 0xfff2;
 /// Whether a symbol's section is `word`, its entry among the extended indices, and not `section`.
 ///
 /// NVIDIA's `ptxas` gives every symbol such an entry, and does not escape the one index that is also
-/// `SHN_COMMON`. Only a variable that has not been linked can be common.
+/// `SHN_COMMON`. Only a variable that other files can see, in an unlinked file, can be common. Its
+/// type is no guide, since `ptxas` has its own for variables.
 #[inline]
-pub(crate) fn is_extended(section: u16, word: u32, kind: SymbolType, file: FileType) -> bool {
-    let may_be_common = kind == SymbolType::OBJECT && file == FileType::REL;
+pub(crate) fn is_extended(
+    section: u16,
+    word: u32,
+    (binding, kind): (Binding, SymbolType),
+    file: FileType,
+) -> bool {
+    let may_be_common =
+        file == FileType::REL && binding != Binding::LOCAL && kind != SymbolType::FUNC;
     section == EXTENDED || (section == COMMON && word == COMMON.into() && !may_be_common)
 }
 
@@ -135,8 +142,8 @@ impl<'a> SymbolTable<'a> {
             section @ FIRST_RESERVED_INDEX.. => {
                 let extended = self.extended_indices.get(index as usize);
                 let word = extended.map_or(0, |&bytes| self.entries.layout.endian.read_u32(bytes));
-                let kind = SymbolType(entry.info & 0xf);
-                if is_extended(section, word, kind, self.file_type) { word } else { 0 }
+                let info = (Binding(entry.info >> 4), SymbolType(entry.info & 0xf));
+                if is_extended(section, word, info, self.file_type) { word } else { 0 }
             }
             section => section.into(),
         };

@@ -4,7 +4,7 @@ mod common;
 
 use common::{FILES, assert_agrees_with_object, written};
 use elf_sections::edit::Editor;
-use elf_sections::{Elf, ErrorKind, SectionType, SegmentType, SymbolTable, SymbolType};
+use elf_sections::{Elf, ErrorKind, SectionType, SegmentType, SymbolTable};
 use gpubin_testkit::patches::elf_edits;
 use gpubin_testkit::{damaged_fixtures, fixture, patched, seeded};
 use object::{Architecture, Endianness, Object, ObjectSection, ObjectSymbol};
@@ -121,18 +121,24 @@ fn an_index_that_reads_as_common_is_followed_and_renumbered() {
     let name = str::from_utf8(symbol.name().unwrap()).unwrap();
     let section = home(&file, name).unwrap();
     let info = table.header().offset as usize + 24 * symbol.index() as usize + 4;
-    let with_type = |kind: SymbolType| patched(&file, info, [0x10 | kind.0, 0, 0xf2, 0xff]);
-
-    let function = with_type(SymbolType::FUNC);
-    let edited = try_edit(&function, |editor| _ = editor.remove(|it| it.index() == 1)).unwrap();
-    assert_eq!(home(&edited, name).unwrap(), section);
+    let with_info = |byte: u8| patched(&file, info, [byte, 0, 0xf2, 0xff]);
+    let edited = |file: &[u8]| try_edit(file, |it| _ = it.remove(|it| it.index() == 1)).unwrap();
     let section_of = |file: &[u8]| {
         let elf = Elf::parse(file).unwrap();
-        let symbols = SymbolTable::parse(&elf, &elf.section(table.index()).unwrap()).unwrap();
-        symbols.get(symbol.index()).unwrap().section_index()
+        let table = elf.section_by_type(SectionType::SYMTAB).unwrap();
+        SymbolTable::parse(&elf, &table).unwrap().get(symbol.index()).unwrap().section_index()
     };
-    assert_eq!(section_of(&function), Some(0xfff2));
-    assert_eq!(section_of(&with_type(SymbolType::OBJECT)), None);
+
+    // A kernel, and a `.shared` variable.
+    for file in [0x12, 0x0d].map(with_info) {
+        assert_eq!(section_of(&file), Some(0xfff2));
+        assert_eq!(home(&edited(&file), name).unwrap(), section);
+    }
+    // A `.common` variable, with the standard type and with that of `ptxas`.
+    for file in [0x11, 0x1d].map(with_info) {
+        assert_eq!(section_of(&file), None);
+        assert_eq!(section_of(&edited(&file)), None);
+    }
 }
 
 #[test]

@@ -105,8 +105,8 @@ impl Editor<'_> {
         self.edit_symbols(table, |index, symbol| {
             let word = extended.get_mut(index as usize);
             let in_word = word.as_deref().copied();
-            let in_word =
-                in_word.filter(|&it| is_extended(symbol.section, it, symbol.kind, file_type));
+            let info = (symbol.binding, symbol.kind);
+            let in_word = in_word.filter(|&it| is_extended(symbol.section, it, info, file_type));
             let old = match (in_word, symbol.section) {
                 (Some(word), _) => word,
                 (None, FIRST_RESERVED_INDEX..) => return,
