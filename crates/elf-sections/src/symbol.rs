@@ -13,8 +13,8 @@ const COMMON: u16 = 0xfff2;
 /// Whether a symbol's section is `word`, its entry among the extended indices, and not `section`.
 ///
 /// NVIDIA's `ptxas` gives every symbol such an entry, and does not escape the one index that is also
-/// `SHN_COMMON`. Only a variable that other files can see, in an unlinked file, can be common. Its
-/// type is no guide, since `ptxas` has its own for variables.
+/// `SHN_COMMON`. Only a variable that other files can see, in an unlinked file, can be common. Any
+/// type but `FUNC` may be a variable's, since `ptxas` has one of its own.
 #[inline]
 pub(crate) fn is_extended(
     section: u16,
@@ -138,16 +138,15 @@ impl<'a> SymbolTable<'a> {
 
     #[inline]
     fn view(&self, index: u32, entry: Entry) -> Symbol<'a> {
-        let section = match entry.section {
-            section @ FIRST_RESERVED_INDEX.. => {
-                let extended = self.extended_indices.get(index as usize);
-                let word = extended.map_or(0, |&bytes| self.entries.layout.endian.read_u32(bytes));
-                let info = (Binding(entry.info >> 4), SymbolType(entry.info & 0xf));
-                if is_extended(section, word, info, self.file_type) { word } else { 0 }
-            }
-            section => section.into(),
-        };
-        Symbol { index, section, entry, names: self.names }
+        let mut symbol = Symbol { index, section: entry.section.into(), entry, names: self.names };
+        if entry.section >= FIRST_RESERVED_INDEX {
+            let extended = self.extended_indices.get(index as usize);
+            let word = extended.map_or(0, |&bytes| self.entries.layout.endian.read_u32(bytes));
+            let info = (symbol.binding(), symbol.kind());
+            symbol.section =
+                if is_extended(entry.section, word, info, self.file_type) { word } else { 0 };
+        }
+        symbol
     }
 }
 
